@@ -1,0 +1,44 @@
+// Command pgmoat-lab holds what the firewall does not need in production: the
+// demo, the benchmarks, training, and generators of statements and data.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	os.Exit(run())
+}
+
+// run returns the exit status: 0 on success and 2 on an error, as pgmoat does.
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// Only the first signal asks politely; a second one ends the program.
+	context.AfterFunc(ctx, stop)
+
+	if err := newRootCommand().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "pgmoat-lab:", err)
+		return 2
+	}
+	return 0
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "pgmoat-lab",
+		Short:         "Try, measure and train pgmoat",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(
+	// one line for each command
+	)
+	return root
+}

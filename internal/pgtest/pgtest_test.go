@@ -1,0 +1,93 @@
+package pgtest_test
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgmoat/pgmoat/internal/pgtest"
+	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
+)
+
+func queryText(t *testing.T, url, sql string) string {
+	t.Helper()
+	var text string
+	if err := pgtesting.Connect(t, url).QueryRow(t.Context(), sql, pgx.QueryExecModeSimpleProtocol).Scan(&text); err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
+
+func TestServerAsksForThePassword(t *testing.T) {
+	server := pgtesting.Shared(t)
+	wrong := strings.Replace(server.URL(server.Addr, "postgres"), server.Password, "guess", 1)
+	if _, err := pgx.Connect(t.Context(), wrong); err == nil || !strings.Contains(err.Error(), "28P01") {
+		t.Fatalf("a wrong password gave %v, want SQLSTATE 28P01", err)
+	}
+}
+
+func TestRestartKeepsSettingsAndStopRemovesFiles(t *testing.T) {
+	const name = `it's a \ name`
+	server := pgtesting.Start(t, pgtest.Options{Settings: map[string]string{"cluster_name": name}})
+	if err := server.Restart(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if got := queryText(t, server.URL(server.Addr, "postgres"), "SHOW cluster_name"); got != name {
+		t.Errorf("cluster_name = %q, want %q", got, name)
+	}
+	if err := server.Stop(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := os.Stat(server.SocketDir); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("after Stop, the server's folder gave %v", err)
+	}
+}
+
+func TestFrontsReachTheServer(t *testing.T) {
+	server := pgtesting.Shared(t)
+	database := pgtesting.Database(t, server, "CREATE TABLE greeting AS SELECT 'hello' AS word")
+	bouncer := pgtesting.PgBouncer(t, server, pgtest.BouncerOptions{})
+	balancer := pgtesting.HAProxy(t, bouncer.Addr)
+	if got := queryText(t, server.URL(balancer.Addr, database), "SELECT word FROM greeting"); got != "hello" {
+		t.Errorf("got %q through HAProxy and PgBouncer", got)
+	}
+}
+
+func TestWrongBinDirIsNamed(t *testing.T) {
+	t.Setenv("PGMOAT_PG_BIN", t.TempDir())
+	if _, err := pgtest.BinDir(); err == nil || !strings.Contains(err.Error(), "PGMOAT_PG_BIN") {
+		t.Errorf("got %v, want an error that names the variable", err)
+	}
+}
+
+func TestServerDiesWithItsParent(t *testing.T) {
+	const childVariable = "PGTEST_DIE_AFTER_START"
+	if os.Getenv(childVariable) != "" {
+		server := pgtesting.Shared(t)
+		fmt.Println(server.Addr, server.SocketDir)
+		t.Fatal(syscall.Kill(os.Getpid(), syscall.SIGKILL))
+	}
+
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env = append(os.Environ(), childVariable+"=1")
+	output, _ := child.Output() // it kills itself
+	var addr, dir string
+	if _, err := fmt.Sscan(string(output), &addr, &dir); err != nil || !strings.HasPrefix(addr, "127.0.0.1:") {
+		t.Fatalf("the child printed %q", output)
+	}
+	for range 600 {
+		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && pgtest.Listening(addr)(t.Context()) != nil {
+			return
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	t.Errorf("the server at %s or its folder %s is still there", addr, dir)
+}
