@@ -1,0 +1,93 @@
+package forest
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// landmarks serve as both limits and features, so that values often sit exactly on a limit.
+var landmarks = []float32{0, math.SmallestNonzeroFloat32, 0.5, 1, 2, 3, 7, 1e9}
+
+func randomTree(random *rand.Rand, t tree, width, splits int) tree {
+	at := len(t)
+	t = append(t, node{value: random.Float32(), rows: random.Uint32N(100)})
+	if splits == 0 {
+		return t
+	}
+	t[at].side, t[at].value = side(random.IntN(2*width)), landmarks[random.IntN(len(landmarks))]
+	near := random.IntN(splits)
+	t = randomTree(random, t, width, near)
+	t[at].far = uint32(len(t))
+	return randomTree(random, t, width, splits-1-near)
+}
+
+func TestCompiledEqualsPlainWalk(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		width := rapid.SampledFrom([]int{1, 3, 40, 700}).Draw(t, "width")
+		trees := make([]tree, rapid.SampledFrom([]int{1, 7, blockTrees, blockTrees + 9}).Draw(t, "trees"))
+		for i := range trees {
+			trees[i] = randomTree(random, nil, width, []int{0, 5, crownExits - 1, crownExits, 150}[random.IntN(5)])
+		}
+		f := newForest(width, 1, trees)
+		plain := plainFormOf(f)
+		for _, filled := range []float64{0, 0.1, 0.1, 0.5, 0.5, 1, 1} {
+			x := make([]float32, width)
+			for i := range x {
+				if random.Float64() < filled {
+					x[i] = landmarks[random.IntN(len(landmarks))] * []float32{1, -1, 1.5, -1e38}[random.IntN(4)]
+				}
+			}
+			if got, want := f.Score(x), plain.score(x); got != want {
+				t.Fatalf("Score(%v) = %v, a plain walk gives %v", x, got, want)
+			}
+		}
+	})
+}
+
+func TestScoringAllocatesNothing(t *testing.T) {
+	data := generate(1, 500, 5, friedman)
+	f := mustTrain(t, data, Options{Trees: blockTrees + 1})
+	if n := testing.AllocsPerRun(10, func() { f.Score(rowOf(data, 0)); f.Spread(rowOf(data, 1)) }); n != 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
+
+func TestWrongWidthPanics(t *testing.T) {
+	f := mustTrain(t, generate(1, 10, 5, friedman), Options{Trees: 1})
+	defer func() {
+		if recover() == nil {
+			t.Error("six features were scored by a forest of five")
+		}
+	}()
+	f.Score(make([]float32, 6))
+}
+
+// BenchmarkScore times the compiled form beside a plain walk, on rows that the trees have not seen.
+func BenchmarkScore(b *testing.B) {
+	for _, c := range []struct {
+		name   string
+		width  int
+		fill   func(*rand.Rand, []float32) float64
+		forest func(Dataset) *Forest
+	}{
+		{"flags/forest", 200, flags, func(d Dataset) *Forest { return mustTrain(b, d, Options{}) }},
+		{"friedman/forest", 20, friedman, func(d Dataset) *Forest { return mustTrain(b, d, Options{}) }},
+		{"friedman/boosted", 20, friedman, func(d Dataset) *Forest { return mustBoost(b, d, BoostOptions{}) }},
+	} {
+		f, unseen := c.forest(generate(1, 10000, c.width, c.fill)), generate(2, 1024, c.width, c.fill)
+		run := func(score func([]float32) float64) func(*testing.B) {
+			return func(b *testing.B) {
+				b.Helper()
+				for i := 0; b.Loop(); i++ {
+					score(rowOf(unseen, i%1024))
+				}
+			}
+		}
+		b.Run(c.name+"/compiled", run(f.Score))
+		b.Run(c.name+"/plain", run(plainFormOf(f).score))
+	}
+}
