@@ -1,0 +1,75 @@
+package proxy
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// cancelTimeout bounds a cancel request's trip to the server.
+const cancelTimeout = 5 * time.Second
+
+// relayCancel serves a client's cancel request. Clients hold the server's own
+// keys, so it works whichever instance has the connection.
+func (c *conn) relayCancel(key []byte) error {
+	c.owner.mu.Lock()
+	target := c.owner.byKey[string(key)]
+	c.owner.mu.Unlock()
+	if target == nil || !target.cancelHeld() {
+		_ = c.cancelOnServer(c.ctx, key) // logged, and the protocol has no answer
+	}
+	return errServed
+}
+
+// cancelHeld cancels a statement that the server has not seen yet.
+func (c *conn) cancelHeld() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.interrupt != nil {
+		c.interrupt(ErrCancelled)
+	}
+	return c.interrupt != nil
+}
+
+// cancelAbandoned stops the work of a client that has gone. The server would
+// notice only when it next wrote.
+func (c *conn) cancelAbandoned() {
+	if !c.cancelSent && !c.serverLost.Load() {
+		c.cancelSent = true
+		_ = c.cancelOnServer(context.WithoutCancel(c.ctx), c.cancelKey)
+	}
+}
+
+// cancelOnServer returns once the server has signalled the backend, which it
+// shows by closing the connection.
+func (c *conn) cancelOnServer(ctx context.Context, key []byte) error {
+	ctx, stop := context.WithTimeout(ctx, cancelTimeout)
+	defer stop()
+	err := sendCancel(ctx, c.config.Upstream, key)
+	if err != nil {
+		c.owner.log.Warn("cannot pass a cancel request to the server", zap.Error(err))
+	}
+	return err
+}
+
+func sendCancel(ctx context.Context, upstream *Upstream, key []byte) error {
+	server, err := upstream.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer server.close()
+	defer context.AfterFunc(ctx, server.stopReading)()
+	request := binary.BigEndian.AppendUint32(nil, uint32(8+len(key)))
+	request = append(binary.BigEndian.AppendUint32(request, cancelRequestCode), key...)
+	if err := server.write(request); err != nil {
+		return err
+	}
+	if _, err := server.peek(1); err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return err
+	}
+	return nil
+}
