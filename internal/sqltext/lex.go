@@ -26,6 +26,7 @@ type Text struct {
 	decoded    []byte
 	escapes    []unicodeEscape
 	statements []Statement
+	outline
 }
 
 // Lex replaces t's contents with the tokens of sql, which it borrows until the
@@ -34,6 +35,7 @@ func (t *Text) Lex(sql []byte, d Dialect) error {
 	sql = d.Encoding.Decode(&t.decoded, sql)
 	t.SQL, t.Dialect, t.ValuesRead = sql, Dialect{BackslashEscapes: d.BackslashEscapes}, false
 	t.Tokens, t.Comments, t.escapes = t.Tokens[:0], t.Comments[:0], t.escapes[:0]
+	t.parsed = false
 
 	scanner := NewScanner(sql, d)
 	for from := 0; ; {

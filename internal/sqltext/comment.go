@@ -1,0 +1,176 @@
+package sqltext
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+)
+
+// Cut says what a comment seems to have cut off its statement.
+type Cut uint8
+
+// What a comment can cut off.
+const (
+	CutNothing Cut = iota
+	CutClause      // the rest of a statement, such as AND owner = 7
+	CutBracket     // the bracket that was to close one before it
+	CutQuote       // the quote that was to close a string before it
+)
+
+// TokenAfter returns the index of the first token after an offset.
+func (t *Text) TokenAfter(offset uint32) int {
+	i, _ := slices.BinarySearchFunc(t.Tokens, offset, func(token Token, offset uint32) int {
+		return cmp.Compare(token.Start, offset)
+	})
+	return i
+}
+
+// CutBy tells whether t.Comments[i] holds code that was meant to run. It reads
+// the comment only where it stands as an injected one would.
+func (t *Text) CutBy(i int) Cut {
+	comment := t.Comments[i]
+	next := t.TokenAfter(comment.Start)
+	if next == 0 {
+		return CutNothing
+	}
+	before := t.Tokens[next-1]
+	last := next == len(t.Tokens) || next == len(t.Tokens)-1 && t.Tokens[next].Kind == Semicolon
+	afterValue := before.IsValue() || before.Kind == Close
+	if comment.Flags&LineComment == 0 {
+		// A block comment must be closed by a second injection. Tags at the end are left unread.
+		open := comment.Flags&Unterminated != 0 || !last || i+1 < len(t.Comments)
+		if !open || !afterValue {
+			return CutNothing
+		}
+	} else if !last && !afterValue && comment.Flags&(OddQuotes|StrayClose) == 0 && before.Kind != Semicolon {
+		return CutNothing
+	}
+
+	t.values = t.AppendValue(t.values[:0], comment)
+	body := t.values
+	// A comment that starts a line cuts nothing off it, unless a quote shows that the break was injected.
+	from := before.End
+	if i > 0 {
+		from = max(from, t.Comments[i-1].End)
+	}
+	sameLine := !bytes.ContainsAny(t.SQL[from:comment.Start], "\r\n") && (from == before.End || t.Comments[i-1].Flags&LineComment == 0)
+	switch {
+	case closesString(body, '\'', sameLine):
+		return CutQuote
+	case !sameLine && (!last || from != before.End):
+		return CutNothing
+	case before.Kind == QuotedName && closesString(body, '"', false):
+		return CutQuote
+	case comment.Flags&StrayClose != 0 && closesBracket(body):
+		return CutBracket
+	case int(comment.End) >= len(t.SQL) || sameLine && before.IsValue():
+		if holdsClause(body) {
+			return CutClause
+		}
+	}
+	return CutNothing
+}
+
+// closesString reports whether a comment's first quote, apostrophes aside, is
+// followed by what would follow a string in a statement.
+func closesString(body []byte, quote byte, sameLine bool) bool {
+	for i, b := range body {
+		if b != quote {
+			continue
+		}
+		filler, rest := bytes.TrimSpace(body[:i]), body[i+1:]
+		inWord := i > 0 && classes[body[i-1]]&classInName != 0
+		if inWord && classes[byteAt(rest, 0)]&classLetter != 0 && !continuesStatement(rest) {
+			continue
+		}
+		odd, short := bytes.Count(rest, []byte{quote})%2 == 0, bytes.Count(filler, []byte(" ")) <= 1
+		rest = bytes.TrimLeft(rest, "' \t")
+		switch {
+		case len(rest) == 0 || rest[0] == ';':
+			return odd && (short || sameLine)
+		case rest[0] == ')' || rest[0] == ',' || bytes.HasPrefix(rest, []byte("::")) || bytes.HasPrefix(rest, []byte("||")):
+			return odd && (short || !inWord) && (sameLine || len(filler) == 0)
+		}
+		// Prose such as "users' and groups' ids" goes on with a keyword too, but not with code.
+		return continuesStatement(rest) && (len(filler) == 0 && odd || holdsClause(rest) && (odd || sameLine))
+	}
+	return false
+}
+
+// firstWord splits off the word that starts the text.
+func firstWord(text []byte) (word Word, rest []byte) {
+	end := skip(text, 0, classInName)
+	return lookUpWord(text[:end]), text[skip(text, end, classSpace):]
+}
+
+func continuesStatement(text []byte) bool {
+	switch word, _ := firstWord(text); word {
+	case KwAnd, KwOr, KwOrder, KwGroup, KwLimit, KwOffset, KwWhere, KwFrom, KwHaving, KwReturning, KwFor, KwUnion,
+		KwOn, KwAs, KwEscape, KwThen, KwElse, KwEnd, KwJoin, KwLeft, KwInner, KwFetch, KwCollate, KwIn, KwIs, KwDesc, KwAsc:
+		return true
+	}
+	return false
+}
+
+// closesBracket tells a stray bracket of code from that of "1) first" or a smiley.
+func closesBracket(body []byte) bool {
+	at := bytes.IndexByte(body, ')')
+	rest := bytes.TrimLeft(body[at:], "); \t")
+	if before := byteAt(body, max(at, 1)-1); before == ':' || before == ';' {
+		return false
+	}
+	return len(rest) == 0 || rest[0] == ',' || continuesStatement(rest) && holdsClause(rest)
+}
+
+// holdsClause reports whether a comment goes on, after a word or two at most,
+// as a statement would.
+func holdsClause(body []byte) bool {
+	const fillerWords = 2
+	for range fillerWords + 1 {
+		body = bytes.TrimLeft(body, " \t-+#)")
+		word, rest := firstWord(body)
+		switch second, _ := firstWord(rest); word {
+		case KwOrder, KwGroup:
+			return second == KwBy
+		case KwLimit, KwOffset:
+			return classes[byteAt(rest, 0)]&classDigit != 0 || byteAt(rest, 0) == '$'
+		case KwFor:
+			return second == KwUpdate
+		case KwReturning:
+			return !bytes.Contains(bytes.TrimSpace(rest), []byte(" ")) || bytes.ContainsAny(rest, `,"`)
+		case KwAnd, KwOr, KwWhere, KwHaving:
+			return startsCondition(rest)
+		}
+		body = rest
+	}
+	return false
+}
+
+// startsCondition reports whether the text starts as a condition does: an
+// operand, then an operator or the end of the clause.
+func startsCondition(text []byte) bool {
+	text = bytes.TrimLeft(text, "( ")
+	if word, rest := firstWord(text); word == KwNot {
+		text = rest
+	}
+	end := bytes.IndexAny(text, " \t=<>!(~")
+	if end < 0 {
+		return len(text) > 0 && bytes.ContainsAny(text, `_."`) && text[len(text)-1] != '.'
+	}
+	rest := text[skip(text, end, classSpace):]
+	word, after := firstWord(rest)
+	second, _ := firstWord(after)
+	switch word {
+	case KwIs:
+		return second == KwNot || roles[second] == roleValue
+	case KwIn:
+		return byteAt(after, 0) == '('
+	case KwLike, KwIlike, KwBetween:
+		return classes[byteAt(after, 0)]&classOpaque != 0
+	case KwNot:
+		return second == KwIn || second == KwLike || second == KwIlike
+	case KwOrder, KwGroup:
+		return second == KwBy
+	}
+	return text[end] == '(' || len(rest) > 0 && bytes.IndexByte([]byte("=<>!~@"), rest[0]) >= 0
+}

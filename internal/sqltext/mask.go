@@ -1,0 +1,102 @@
+package sqltext
+
+import "slices"
+
+// trustedTokens returns how many tokens can be shown. Where quotes do not
+// balance, strings may be inside out and a password may lex as a name, so
+// nothing after the first string can be.
+func (t *Text) trustedTokens() int {
+	unbalanced := false
+	for i, token := range t.Tokens {
+		if token.Kind != String && token.Kind != QuotedName {
+			continue
+		}
+		// In 'a'secret'b' two stray quotes have balanced each other.
+		next := t.At(i + 1)
+		touched := token.Kind == String && next.Kind == Bare && next.Word == 0 && next.Start == token.End
+		unbalanced = unbalanced || touched || token.Flags&Unterminated != 0
+	}
+	if !unbalanced {
+		return len(t.Tokens)
+	}
+	return t.firstString() + 1
+}
+
+// firstString returns the index of the first string or unterminated name, or the number of tokens.
+func (t *Text) firstString() int {
+	i := slices.IndexFunc(t.Tokens, func(token Token) bool { return token.Kind == String || token.Flags&Unterminated != 0 })
+	if i < 0 {
+		return len(t.Tokens)
+	}
+	return i
+}
+
+// hidesQuote reports whether a comment has swallowed a quote, which leaves the
+// strings before it in doubt.
+func (t *Text) hidesQuote() bool {
+	for i := range t.Comments {
+		if t.CutBy(i) == CutQuote {
+			return true
+		}
+	}
+	return false
+}
+
+// AppendMasked appends bytes [from, to) of the text for people to read, on one
+// line: strings as '?', numbers as ?, and comments without their contents.
+// Where quotes do not balance, all after the first string is "...". Where a
+// comment swallows a quote, only keywords and punctuation follow the first string.
+func (t *Text) AppendMasked(dst []byte, from, to int) []byte {
+	trusted, named := t.trustedTokens(), len(t.Tokens)
+	if t.hidesQuote() {
+		named = t.firstString()
+	}
+	start, written, comments := len(dst), 0, t.Comments
+	for i := 0; i < len(t.Tokens) || len(comments) > 0; {
+		token := t.At(i)
+		if len(comments) > 0 && (i == len(t.Tokens) || comments[0].Start < token.Start) {
+			token, comments = comments[0], comments[1:]
+		} else {
+			i++
+		}
+		if int(token.Start) >= to {
+			break
+		}
+		if int(token.End) <= from {
+			continue
+		}
+		if len(dst) > start && int(token.Start) > written {
+			dst = append(dst, ' ')
+		}
+		if i > trusted {
+			return append(dst, shapeRest...)
+		}
+		dst, written = t.appendMaskedToken(dst, token, i > named), int(token.End)
+	}
+	return dst
+}
+
+func (t *Text) appendMaskedToken(dst []byte, token Token, doubtful bool) []byte {
+	switch {
+	case token.Flags&LineComment != 0:
+		return append(dst, "-- ?"...)
+	case token.Kind == Comment:
+		return append(dst, "/* ? */"...)
+	case token.Kind == String:
+		return append(dst, "'?'"...)
+	case token.Kind == Number, token.Flags&Unterminated != 0, doubtful && !t.isSyntax(token):
+		return append(dst, '?')
+	}
+	return appendPrintable(dst, t.Source(token), false)
+}
+
+// isSyntax reports whether a token is a keyword, a common operator or punctuation.
+func (t *Text) isSyntax(token Token) bool {
+	switch token.Kind {
+	case Operator:
+		return symbolInfix(t.Source(token)).op != OpOther
+	case Bare:
+		return token.Word != 0
+	}
+	return token.Kind >= Open
+}

@@ -1,0 +1,319 @@
+package sqltext
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"unicode"
+	"unicode/utf8"
+)
+
+// ShapeID names a shape: the first half of the SHA-256 of its text.
+type ShapeID [16]byte
+
+// ShapeIDOf returns the id of a text made by [Text.AppendShape].
+func ShapeIDOf(shape []byte) ShapeID {
+	sum := sha256.Sum256(shape)
+	return ShapeID(sum[:len(ShapeID{})])
+}
+
+// String returns the id as 32 hexadecimal digits.
+func (id ShapeID) String() string { return hex.EncodeToString(id[:]) }
+
+// ParseShapeID reads what [ShapeID.String] wrote.
+func ParseShapeID(text string) (ShapeID, error) {
+	raw, err := hex.DecodeString(text)
+	if err != nil || len(raw) != len(ShapeID{}) {
+		return ShapeID{}, fmt.Errorf("%q is not a shape id: copy the 32 hexadecimal digits from an event or a baseline", text)
+	}
+	return ShapeID(raw), nil
+}
+
+// The words of a shape that are not tokens of its statement. Baselines store
+// shapes, so a change to any part of their text makes known statements unknown.
+const (
+	ShapeValue = "?"     // a literal, parameter or generated name
+	ShapeCut   = "--cut" // a comment that cuts off code
+	shapeOpen  = "{"     // the start of a code string's own shape
+	shapeClose = "}"
+	shapeRest  = "..." // all that follows the first string when quotes do not balance
+)
+
+var shapeTruths = [...]string{TruthUnknown: "{const}", TruthTrue: "{true}", TruthFalse: "{false}", TruthNull: "{null}"}
+
+// shapeFrame is a bracket or CASE that is open while a shape is written.
+type shapeFrame struct {
+	// The item being written starts at item, and the one before it at previous.
+	previous, item int
+	folds          bool // equal items in a row are written once
+	rows           bool // a VALUES list, whose items end with their brackets
+	isCase         bool
+}
+
+// shapeWriter appends one text's shape to out.
+type shapeWriter struct {
+	t   *Text
+	out []byte
+}
+
+// AppendShape appends the text's shape: its tokens in one spelling, joined by
+// single spaces, with every value as "?" and lists folded to one item. A
+// condition that no row can change is followed by what it gives, such as
+// "{true}", and a code string by its own shape between "{" and "}". The shape is
+// one line of valid UTF-8 without control characters.
+func (t *Text) AppendShape(dst []byte) []byte {
+	w := shapeWriter{t, dst}
+	w.text()
+	if len(w.out) == len(dst) {
+		return dst
+	}
+	return w.out[:len(w.out)-1]
+}
+
+// word writes one word and the space after it.
+func (w *shapeWriter) word(word string) { w.out = append(append(w.out, word...), ' ') }
+
+func (w *shapeWriter) text() {
+	t := w.t
+	tree := t.Tree()
+	t.frames = append(t.frames[:0], shapeFrame{})
+	node, comment, end := 1, 0, t.trustedTokens()
+	for n, statement := range tree.Statements {
+		generated := t.generatedName(statement)
+		for i := statement.From; i < statement.To; i++ {
+			if i >= end {
+				w.word(shapeRest)
+				return
+			}
+			if i == statement.From && n > 0 {
+				w.word(";")
+			}
+			if i == generated {
+				w.word(ShapeValue)
+			} else {
+				w.token(i)
+			}
+			for ; node < len(tree.Nodes) && int(tree.Nodes[node].To) <= i+1; node++ {
+				w.note(NodeID(node))
+			}
+			for ; comment < len(t.Comments) && (i+1 == len(t.Tokens) || t.Comments[comment].Start < t.Tokens[i+1].Start); comment++ {
+				w.comment(comment)
+			}
+		}
+		t.frames = append(t.frames[:0], shapeFrame{})
+	}
+	for ; comment < len(t.Comments); comment++ {
+		w.comment(comment)
+	}
+}
+
+// comment keeps a truncated statement from passing as a shorter, known one.
+func (w *shapeWriter) comment(i int) {
+	if w.t.CutBy(i) != CutNothing {
+		w.word(ShapeCut)
+	}
+}
+
+// note writes what is known about the node that has just ended.
+func (w *shapeWriter) note(id NodeID) {
+	node := &w.t.parser.Nodes[id]
+	if node.Has(Judged) {
+		w.word(shapeTruths[node.Truth])
+	}
+	if node.Code == NotCode || node.Uses != 0 {
+		return
+	}
+	w.word(shapeOpen)
+	if inner := w.t.Open(id); inner != nil {
+		nested := shapeWriter{inner, w.out}
+		nested.text()
+		w.out = nested.out
+	} else {
+		digest := ShapeIDOf(w.t.Eval(id).Text)
+		w.out = append(hex.AppendEncode(w.out, digest[:]), ' ')
+	}
+	w.word(shapeClose)
+}
+
+func (w *shapeWriter) token(i int) {
+	t := w.t
+	token, before := t.Tokens[i], t.At(i-1)
+	frame := &t.frames[len(t.frames)-1]
+	switch {
+	case token.Kind == Comma:
+		w.fold(frame, len(", "))
+		w.word(",")
+		frame.item = len(w.out)
+	case token.Kind == Open, token.Kind == OpenBracket:
+		w.out = append(w.out, t.SQL[token.Start], ' ')
+		t.frames = append(t.frames, shapeFrame{item: len(w.out), folds: token.Kind == OpenBracket || before.Is(KwIn)})
+	case token.Kind == Close, token.Kind == CloseBracket:
+		w.close(token)
+	case token.Kind == Operator && t.isSign(i):
+	case t.standsForValue(i):
+		w.word(ShapeValue)
+	case token.IsName():
+		w.name(token, before.Kind == Dot)
+	case string(t.Source(token)) == "!=":
+		w.word("<>")
+	default:
+		w.out = append(appendPrintable(w.out, t.Source(token), true), ' ')
+	}
+}
+
+func (w *shapeWriter) close(token Token) {
+	t := w.t
+	if last := len(t.frames) - 1; last > 0 {
+		w.fold(&t.frames[last], len(", "))
+		t.frames = t.frames[:last]
+	}
+	w.out = append(w.out, t.SQL[token.Start], ' ')
+	if frame := &t.frames[len(t.frames)-1]; frame.rows {
+		frame.folds = true
+		w.fold(frame, len(", "))
+		frame.folds = false
+	}
+}
+
+// fold ends an item, and drops it with its separator if it repeats the one before.
+func (w *shapeWriter) fold(frame *shapeFrame, separator int) {
+	if !frame.folds || frame.item > len(w.out) {
+		return
+	}
+	end := frame.item - separator
+	if frame.previous > 0 && frame.previous <= end && bytes.Equal(w.out[frame.previous:end], w.out[frame.item:]) {
+		w.out = w.out[:end]
+		return
+	}
+	frame.previous = frame.item
+}
+
+func (t *Text) standsForValue(i int) bool {
+	switch token, before := t.Tokens[i], t.At(i-1); {
+	case token.Kind != Bare:
+		return token.isLiteral() || token.Kind == Param || token.IsName() && before.Is(KwOf) && t.At(i-2).Is(KwCurrent)
+	case token.Word == KwDefault:
+		after := t.At(i + 1).Kind
+		return (before.Kind == Open || before.Kind == Comma) && (after == Close || after == Comma)
+	case token.IsValue():
+		return !before.Is(KwIs) && !(before.Is(KwNot) && (token.Word == KwNull || t.At(i-2).Is(KwIs))) && before.Kind != Dot
+	default:
+		return before.Is(KwOf) && t.At(i-2).Is(KwCurrent)
+	}
+}
+
+func (w *shapeWriter) name(token Token, qualified bool) {
+	t := w.t
+	frame := &t.frames[len(t.frames)-1]
+	keyword := token.Word
+	if token.Kind != Bare || qualified {
+		keyword = 0
+	}
+	if frame.isCase && (keyword == KwWhen || keyword == KwElse || keyword == KwEnd) {
+		w.fold(frame, 0)
+		frame.item, frame.folds = len(w.out), keyword == KwWhen
+	}
+
+	var buffer [2 * maxName]byte
+	name := maskGenerated(t.AppendName(buffer[:0], token))
+	if token.Kind == QuotedName && (!isPlainName(name) || roles[token.Word] != roleName && !qualified) {
+		w.out = append(appendPrintable(append(w.out, '"'), name, true), '"', ' ')
+	} else {
+		w.out = append(appendPrintable(w.out, name, true), ' ')
+	}
+
+	switch {
+	case keyword == KwCase:
+		t.frames = append(t.frames, shapeFrame{isCase: true})
+	case keyword == KwEnd && frame.isCase:
+		t.frames = t.frames[:len(t.frames)-1]
+	case keyword == KwValues:
+		*frame = shapeFrame{item: len(w.out), rows: true, isCase: frame.isCase}
+	case !frame.isCase && roles[keyword] == roleStop:
+		frame.rows, frame.folds = false, frame.folds && keyword != KwSelect
+	}
+}
+
+func isPlainName(name []byte) bool {
+	for _, b := range name {
+		if classes[b]&classInName == 0 && b != '#' || b != lowerASCII(b) {
+			return false
+		}
+	}
+	return len(name) > 0 && classes[name[0]]&classLetter != 0
+}
+
+// maskGenerated replaces, in place, each part of a name that looks like a
+// serial number, date or random hexadecimal string with #.
+func maskGenerated(name []byte) []byte {
+	const fewestHex, fewestDigits = 6, 2
+	out := name[:0]
+	for i := 0; i < len(name); {
+		// The run takes whole parts, between _ or -, as long as they are hexadecimal.
+		end, hexes, digits := i, 0, 0
+		for j, inPart := i, 0; j <= len(name); j++ {
+			if b := byteAt(name, j); digitValue(b) < 16 {
+				hexes++
+				inPart += int(classes[b] & classDigit / classDigit)
+			} else if b == '_' || b == '-' || b == 0 {
+				if hexes >= fewestHex && digits+inPart >= fewestDigits {
+					end = j
+				}
+				digits, inPart = digits+inPart, 0
+			} else {
+				break
+			}
+		}
+		startsPart := i == 0 || name[i-1] == '_' || name[i-1] == '-' || classes[name[i]]&classDigit != 0
+		if end > i && startsPart && digitValue(name[i]) < 16 {
+			out, i = append(out, '#'), end
+		} else {
+			out, i = append(out, name[i]), i+1
+		}
+	}
+	return out
+}
+
+// generatedName returns the index of the statement's savepoint, cursor or
+// prepared statement name, which drivers make up, or -1.
+func (t *Text) generatedName(s Statement) int {
+	at := s.To - 1
+	switch s.Command {
+	case CmdDeclare, CmdPrepare, CmdExecute:
+		at = s.From + 1
+	case CmdExplain:
+		if at = s.Inner + 1; !t.At(s.Inner).Is(KwExecute) {
+			return -1
+		}
+	case CmdRollback:
+		if before := t.At(at - 1); !before.Is(KwTo) && !before.Is(KwSavepoint) {
+			return -1
+		}
+	case CmdSavepoint, CmdFetch, CmdClose, CmdDeallocate:
+	default:
+		return -1
+	}
+	if at == s.From || !t.At(at).isIdentifier() || t.nesting > 0 {
+		return -1
+	}
+	return at
+}
+
+// appendPrintable appends text with control characters and invalid bytes
+// escaped. As one word of a shape, it may hold no space, quote or backslash either.
+func appendPrintable(dst, text []byte, oneWord bool) []byte {
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		plain := r > ' ' && r <= '~' || r == ' ' && !oneWord || r > ' ' && r != utf8.RuneError && unicode.IsPrint(r)
+		if plain && (!oneWord || r != '"' && r != '\\') {
+			dst = append(dst, text[:size]...)
+		} else {
+			for i := range size {
+				dst = hex.AppendEncode(append(dst, `\x`...), text[i:i+1])
+			}
+		}
+		text = text[size:]
+	}
+	return dst
+}
