@@ -1,0 +1,98 @@
+package stmtfile
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Format is a kind of statement file. It can be a command-line flag.
+type Format uint8
+
+// The formats.
+const (
+	Auto   Format = iota
+	Script        // SQL, split as psql splits it
+	JSON          // JSON Lines: records, jsonlog or pgmoat's events
+	CSV           // with a header
+	StderrLog
+	CSVLog
+)
+
+var formatNames = []string{"auto", "sql", "json", "csv", "stderr", "csvlog"}
+
+func (f Format) String() string { return formatNames[f] }
+
+// Type names the flag's value in help text.
+func (Format) Type() string { return "format" }
+
+// Set parses a format's name.
+func (f *Format) Set(name string) error {
+	if name = strings.ToLower(name); name == "jsonl" || name == "jsonlog" {
+		name = JSON.String()
+	}
+	i := slices.Index(formatNames, name)
+	if i < 0 {
+		return fmt.Errorf("use one of %s", strings.Join(formatNames, ", "))
+	}
+	*f = Format(i)
+	return nil
+}
+
+// sniffBytes is how much of a file decides its format.
+const sniffBytes = 64 << 10
+
+var (
+	csvlogRow = regexp.MustCompile(`(?m)^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3} [^ ,]+,(?:"[^\n]*")?,(?:"[^\n]*")?,\d+,`)
+	jsonLine  = regexp.MustCompile(`(?m)^\{\s*"[^\n]*\}\r?$`)
+	jsonStart = regexp.MustCompile(`^\s*[{\[]`)
+)
+
+// detect goes by what a file holds where that is plain, and otherwise by its name.
+func detect(name string, head []byte, hasLogPrefix bool) Format {
+	extension := filepath.Ext(name)
+	isTable := extension == ".csv" || extension == ".tsv"
+	switch {
+	case jsonStart.Match(head) && !startsWithLogLine(head):
+		return JSON
+	case extension == ".sql" || extension == ".psql" || extension == ".pgsql":
+		return Script
+	case findHeader(head, isTable) != nil:
+		return CSV
+	case csvlogRow.Match(head):
+		return CSVLog
+	case extension == ".json" || extension == ".jsonl" || extension == ".ndjson":
+		return JSON
+	case holdsLogLine(head):
+		return StderrLog
+	case isTable:
+		return CSV
+	case jsonLine.Match(head) && (extension == ".log" || bytes.Contains(head, []byte(`"error_severity":`)) || bytes.Contains(head, []byte(`"@timestamp":`))):
+		return JSON
+	case extension == ".log" || hasLogPrefix:
+		return StderrLog
+	default:
+		return Script
+	}
+}
+
+// startsWithLogLine tells a prefix such as `[%p] ` from JSON.
+func startsWithLogLine(head []byte) bool {
+	line, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte{'\n'})
+	prefix, _, _, ok := cutSeverity(line)
+	return ok && bytes.IndexByte(prefix, '"') < 0
+}
+
+// holdsLogLine is not misled by a script that quotes an error in a comment or string.
+func holdsLogLine(head []byte) bool {
+	for line := range bytes.Lines(head) {
+		prefix, severity, _, ok := cutSeverity(line)
+		if ok && (severity == "LOG" || severity == "STATEMENT") && !bytes.ContainsAny(prefix, "'\"*\t") && !bytes.Contains(prefix, []byte("--")) {
+			return true
+		}
+	}
+	return false
+}
