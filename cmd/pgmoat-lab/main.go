@@ -38,7 +38,7 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(
-	// one line for each command
+		newRecordCommand(),
 	)
 	return root
 }

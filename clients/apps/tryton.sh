@@ -1,0 +1,9 @@
+#!/bin/sh
+# Tryton, the ERP: install its stock module, then work in it.
+set -eu
+
+export TRYTOND_DATABASE__URI="postgresql://$PGUSER:$PGPASSWORD@$PGHOST:$PGPORT/"
+export TRYTOND_DATABASE__PATH="$SCRATCH" TRYTONPASSFILE="$SCRATCH/password"
+echo 'a long admin password' >"$TRYTONPASSFILE"
+trytond-admin --database "$PGDATABASE" --update stock --activate-dependencies --email admin@example.com
+/usr/bin/python3 -B python/with_tryton.py

@@ -1,0 +1,1 @@
+"""A Django app for with_django.py."""
