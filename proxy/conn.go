@@ -173,7 +173,7 @@ func (c *conn) close() {
 	c.owner.buffered.Add(-c.charged.Load())
 	c.owner.forget(c)
 	if refusal, ok := errors.AsType[*Refusal](context.Cause(c.ctx)); ok {
-		if refusal.EventID == "" && refusal.Code != codeShutdown {
+		if refusal.Fatal = true; refusal.EventID == "" && refusal.Code != codeShutdown {
 			c.owner.inspector.Report(&c.info, refusal, nil)
 		}
 		c.client.stopWriting(farewellTime)

@@ -20,7 +20,9 @@ type Client struct {
 	User, Database string
 	// Application is application_name at login, chosen by the client.
 	Application string
-	BackendPID  uint32
+	// SearchPath and Options are the startup parameters search_path and options.
+	SearchPath, Options string
+	BackendPID          uint32
 	// TLSVersion is 0 for plaintext.
 	TLSVersion uint16
 }

@@ -24,7 +24,7 @@ var errServed = errors.New("the connection has been served")
 func (c *conn) login() error {
 	timeout := c.config.Limits.LoginTimeout
 	defer time.AfterFunc(timeout, func() {
-		c.abort(refusef(codeConnectionFailure, "the login took more than %s", timeout).withHint("Raise limits.login_timeout if that is expected."))
+		c.abort(refusef(CodeConnectionFailure, "the login took more than %s", timeout).withHint("Raise limits.login_timeout if that is expected."))
 	}).Stop()
 	defer context.AfterFunc(c.ctx, c.client.stopReading)()
 
@@ -38,11 +38,10 @@ func (c *conn) login() error {
 	if binary.BigEndian.Uint32(body) == cancelRequestCode {
 		return c.relayCancel(body[4:])
 	}
-	request, refusal := parseStartup(body)
+	request, refusal := parseStartup(body, &c.info)
 	if refusal != nil {
 		return refusal
 	}
-	c.info.User, c.info.Database, c.info.Application = request.user, request.database, request.application
 	if refusal := c.admit(); refusal != nil {
 		return refusal
 	}
@@ -52,7 +51,7 @@ func (c *conn) login() error {
 		return err
 	}
 	if c.server, err = c.config.Upstream.dial(c.ctx); err != nil {
-		return refusef(codeConnectionFailure, "cannot reach the database server").
+		return refusef(CodeConnectionFailure, "cannot reach the database server").
 			withHint("The event in pgmoat's log gives the cause.").withCause(err)
 	}
 	defer context.AfterFunc(c.ctx, c.server.stopReading)()
@@ -191,5 +190,5 @@ func (c *Config) breaksChannelBinding(server *link) bool {
 }
 
 func lostServer(cause error) *Refusal {
-	return refusef(codeConnectionFailure, "lost the connection to the database server").withCause(cause)
+	return refusef(CodeConnectionFailure, "lost the connection to the database server").withCause(cause)
 }

@@ -16,7 +16,7 @@ const (
 	codeOutOfMemory        = "53200"
 	codeTooManyConnections = "53300"
 	codeProtocolViolation  = "08P01"
-	codeConnectionFailure  = "08006"
+	CodeConnectionFailure  = "08006"
 	codeAuthorization      = "28000"
 	codeShutdown           = "57P01"
 	codeInternal           = "XX000"
@@ -32,6 +32,8 @@ type Refusal struct {
 	// Cause is for the operator alone.
 	Cause   error
 	EventID string
+	// Fatal is set, by the time it is reported, if the refusal ends the connection.
+	Fatal bool
 	// Begin is the command that opens a transaction at the start of a refused
 	// Query. It is still run, so that the transaction fails as it really would.
 	Begin string

@@ -140,16 +140,16 @@ func (c *conn) shakeHands() error {
 
 // startup is a client's startup packet, cut down to what we can relay.
 type startup struct {
-	packet                      []byte
-	user, database, application string
-	version                     uint32
+	packet  []byte
+	version uint32
 	// The client must be told if we lowered its version or dropped an extension,
 	// either of which could change the messages that we read.
 	lowered           bool
 	droppedExtensions []string
 }
 
-func parseStartup(body []byte) (*startup, *Refusal) {
+// parseStartup fills in what the packet says about the client.
+func parseStartup(body []byte, client *Client) (*startup, *Refusal) {
 	asked := binary.BigEndian.Uint32(body)
 	if asked>>16 != newestVersion>>16 {
 		return nil, refusef(CodeUnsupported, "unsupported frontend protocol %d.%d: use 3.0 to 3.2", asked>>16, asked&0xffff)
@@ -170,7 +170,11 @@ func parseStartup(body []byte) (*startup, *Refusal) {
 			s.droppedExtensions = append(s.droppedExtensions, name)
 			continue
 		case name == "application_name":
-			s.application = string(value)
+			client.Application = string(value)
+		case name == "options":
+			client.Options = string(value)
+		case strings.EqualFold(name, "search_path"):
+			client.SearchPath = string(value)
 		case name == "user" || name == "database":
 			// The server would take the last, or cut it short, and the policy another.
 			if _, repeated := identity[name]; repeated || len(value) > maxName {
@@ -180,10 +184,10 @@ func parseStartup(body []byte) (*startup, *Refusal) {
 		}
 		s.packet = append(s.packet, pair...)
 	}
-	if s.user = identity["user"]; s.user == "" {
+	if client.User = identity["user"]; client.User == "" {
 		return nil, refusef(codeAuthorization, "no user name in the startup packet")
 	}
-	s.database = cmp.Or(identity["database"], s.user)
+	client.Database = cmp.Or(identity["database"], client.User)
 	s.packet = append(s.packet, 0)
 	binary.BigEndian.PutUint32(s.packet, uint32(len(s.packet)))
 	return s, nil

@@ -1,0 +1,136 @@
+// Package eventlog writes the security log, one line an event, without ever
+// making traffic wait. The entry point is [Open].
+package eventlog
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"math/rand/v2"
+	"time"
+	"unicode/utf8"
+
+	"github.com/pgmoat/pgmoat/proxy"
+)
+
+// Action is what happened. Its values are part of the log's format.
+type Action string
+
+// The actions.
+const (
+	QueryBlocked      Action = "query-blocked"
+	QueryThrottled    Action = "query-throttled"
+	QueryLogged       Action = "query-logged"
+	QueryTimedOut     Action = "query-timed-out"
+	QueryRefused      Action = "query-refused"
+	ConnectionRefused Action = "connection-refused"
+	ConnectionLogged  Action = "connection-logged"
+	ConnectionFailed  Action = "connection-failed"
+	Started           Action = "started"
+	Stopped           Action = "stopped"
+	Reloaded          Action = "reloaded"
+	ReloadFailed      Action = "reload-failed"
+	FleetLost         Action = "fleet-lost"
+	FleetRestored     Action = "fleet-restored"
+	EventsDropped     Action = "events-dropped"
+)
+
+// Event is one entry. It holds no literal, comment or bound value unless the
+// policy asks for raw text, and does not change once it has been emitted.
+type Event struct {
+	ID     string
+	Time   time.Time
+	Action Action
+	// Message says what happened, Reason why, and Remedy what an operator can do.
+	Message, Reason, Remedy string
+	// Code is the SQLSTATE sent to the client. It is empty if nothing was denied.
+	Code string
+	// Failed marks a fault in pgmoat's own work, such as a bad reload.
+	Failed bool
+
+	// Client is nil for events about pgmoat itself.
+	Client *proxy.Client
+	// Rule decided, and Rules all matched.
+	Rule  string
+	Rules []string
+	// Would is the action that was not taken, in monitor mode or for an exempt client.
+	Would  string
+	Exempt bool
+	// Duration is the time spent waiting, or running until a timeout.
+	Duration  time.Duration
+	Statement *Statement
+	// Dropped counts, by action, the events that an EventsDropped stands for.
+	Dropped map[Action]int
+
+	InForce InForce
+}
+
+// InForce names the files and mode under which an event happened.
+type InForce struct{ Mode, Policy, Baseline, Model string }
+
+// Statement is what an event says about SQL.
+type Statement struct {
+	Text      string
+	Operation string
+	ShapeID   string
+	// ShapeText is empty for a shape that is too long for the log.
+	ShapeText string
+	Score     float64
+	// Injection is set if the rule rests on the score. Span is then the masked suspect part.
+	Injection bool
+	Span      string
+	// Allow is the policy line that would let this shape pass the rule.
+	Allow string
+
+	Predicted time.Duration
+	// PredictionSource is empty if there is no prediction.
+	PredictionSource string
+
+	// TraceID and Tags come from the client's comments.
+	TraceID string
+	Tags    map[string]string
+}
+
+// New returns an event with a fresh id.
+func New(action Action, message string) *Event {
+	id := binary.BigEndian.AppendUint64(make([]byte, 0, 8), rand.Uint64())
+	return &Event{ID: hex.EncodeToString(id), Time: time.Now(), Action: action, Message: message}
+}
+
+// Denied reports whether a client was refused something.
+func (e *Event) Denied() bool { return e.Code != "" }
+
+// severity is on OCSF's scale, which ECS leaves to the producer.
+type severity int
+
+const (
+	informational severity = iota + 1
+	low
+	medium
+	high
+)
+
+func (e *Event) severity() severity {
+	stops := e.Denied() || e.Would == "block"
+	switch {
+	case e.Failed || stops && e.Statement != nil && e.Statement.Injection:
+		return high
+	case stops:
+		return medium
+	case e.Client != nil:
+		return low
+	}
+	return informational
+}
+
+const cutMark = "…[cut]"
+
+// Cut shortens text to about limit bytes, and marks the cut.
+func Cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for back := 0; back < utf8.UTFMax && limit > 0 && !utf8.RuneStart(text[limit]); back++ {
+		limit--
+	}
+	return text[:limit] + cutMark
+}

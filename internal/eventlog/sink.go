@@ -1,0 +1,83 @@
+package eventlog
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"log/syslog"
+	"os"
+	"syscall"
+
+	"golang.org/x/term"
+)
+
+// Sink is an open output and its format.
+type Sink struct {
+	out    io.Writer
+	format func(line []byte, e numbered) []byte
+	// oneAtATime is set where each write is a message.
+	oneAtATime bool
+	buffer     []byte
+	// torn is set if the last write ended inside a line.
+	torn bool
+}
+
+// Open opens the output. A file is created for its owner alone, and appended to.
+func Open(options Options) (*Sink, error) {
+	var out io.Writer
+	var err error
+	switch options.Output {
+	case "stdout":
+		out = struct{ io.Writer }{options.Stdout}
+		if file, ok := options.Stdout.(*os.File); ok && options.Format == "auto" && term.IsTerminal(int(file.Fd())) {
+			options.Format = "text"
+		}
+	case "syslog":
+		if out, err = syslog.New(syslog.LOG_AUTHPRIV|syslog.LOG_NOTICE, "pgmoat"); err != nil {
+			return nil, fmt.Errorf("events.output is syslog: %w: start a syslog daemon, or name a file", err)
+		}
+	default:
+		// O_NONBLOCK makes a named pipe with no reader an error, not a hang.
+		if out, err = os.OpenFile(options.Output, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, 0o600); err != nil {
+			return nil, fmt.Errorf("events.output: %w: name a file in a folder that pgmoat may write to", err)
+		}
+	}
+	sink := &Sink{out: out, oneAtATime: options.Output == "syslog"}
+	hostname, _ := os.Hostname()
+	self := observer{version: options.Version, hostname: hostname}
+	switch options.Format {
+	case "text":
+		sink.format = appendText
+	case "ocsf":
+		sink.format = jsonFormat(self.ocsf)
+	default:
+		sink.format = jsonFormat(self.ecs)
+	}
+	return sink, nil
+}
+
+// Close closes the output.
+func (s *Sink) Close() {
+	if closer, ok := s.out.(io.Closer); ok {
+		_ = closer.Close()
+	}
+}
+
+// write writes some of the events, and returns how many went whole.
+func (s *Sink) write(events []numbered) (int, error) {
+	s.buffer = s.buffer[:0]
+	if s.torn {
+		s.buffer = append(s.buffer, '\n')
+	}
+	start := len(s.buffer)
+	for _, e := range events {
+		if s.buffer = s.format(s.buffer, e); s.oneAtATime || len(s.buffer) >= batchBytes {
+			break
+		}
+	}
+	n, err := s.out.Write(s.buffer)
+	if n = min(n, len(s.buffer)); n > 0 {
+		s.torn = s.buffer[n-1] != '\n'
+	}
+	return bytes.Count(s.buffer[start:max(n, start)], []byte{'\n'}), err
+}
