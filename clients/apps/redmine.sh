@@ -15,5 +15,6 @@ od -An -N32 -tx1 /dev/urandom | tr -d ' \n' >instances/default/config/secret_key
 
 export RAILS_ENV=production REDMINE_LANG=en SCHEMA=/dev/null
 bundle install --local --quiet
-bundle exec rake db:migrate redmine:load_default_data
+bundle exec rake db:migrate
+bundle exec rake redmine:load_default_data
 bundle exec rails runner "$visit"

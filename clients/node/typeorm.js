@@ -3,15 +3,16 @@ import assert from "node:assert/strict";
 import { And, Any, ArrayContains, Between, Brackets, DataSource, EntitySchema, ILike, In, IsNull, LessThan, MoreThan, Not } from "typeorm";
 import { databaseUrl, hostileText } from "./common.js";
 
-/** @type {EntitySchema<import("typeorm").ObjectLiteral>} */
-const Team = new EntitySchema({
+/** @param {import("typeorm").EntitySchemaOptions<import("typeorm").ObjectLiteral>} options */
+const entity = (options) => new EntitySchema(options);
+
+const Team = entity({
   name: "team",
   columns: { id: { type: "uuid", primary: true, generated: "uuid" }, name: { type: "varchar", unique: true } },
   relations: { tickets: { type: "one-to-many", target: "ticket", inverseSide: "team", cascade: true } },
 });
 
-/** @type {EntitySchema<import("typeorm").ObjectLiteral>} */
-const Ticket = new EntitySchema({
+const Ticket = entity({
   name: "ticket",
   columns: {
     id: { type: "int", primary: true, generated: true },

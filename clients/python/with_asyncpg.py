@@ -13,7 +13,9 @@ async def read(connection: asyncpg.Connection) -> None:
     await connection.set_builtin_type_codec("hstore", codec_name="pg_contrib.hstore")
     address = await connection.fetchval("SELECT address FROM customers WHERE id = $1", 1)
     expect(address["city"], "Cork")
-    expect(await connection.fetchval("SELECT attributes FROM products WHERE attributes ? $1 ORDER BY id", "colour"), {"colour": "blue"})
+    expect(
+        await connection.fetchval("SELECT attributes FROM products WHERE attributes ? $1 ORDER BY id", "colour"), {"colour": "blue"}
+    )
     expect(await connection.fetchval("SELECT count(*) FROM orders WHERE status = any($1::order_status[])", ["new"]), 50)
     await connection.fetch(
         """
@@ -43,7 +45,9 @@ async def write(connection: asyncpg.Connection) -> None:
         )
     views = [(datetime.date(2024, 1, 2), HOSTILE_TEXT)] * 10
     await connection.copy_records_to_table("page_views", records=views, columns=["viewed_on", "path"])
-    status = await connection.copy_from_query("SELECT path FROM page_views WHERE path = $1", HOSTILE_TEXT, output=io.BytesIO(), format="csv")
+    status = await connection.copy_from_query(
+        "SELECT path FROM page_views WHERE path = $1", HOSTILE_TEXT, output=io.BytesIO(), format="csv"
+    )
     expect(status, "COPY 10")
 
 
@@ -54,7 +58,7 @@ async def signals(connection: asyncpg.Connection) -> None:
     expect(await heard.get(), "ready")
     try:
         await connection.execute("SELECT pg_sleep(600)", timeout=0.5)
-    except asyncio.TimeoutError:
+    except TimeoutError:
         expect(await connection.fetchval("SELECT 1"), 1)  # only if the cancel request arrived
 
 

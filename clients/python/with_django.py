@@ -36,7 +36,12 @@ def configure() -> None:
             {
                 "BACKEND": "django.template.backends.django.DjangoTemplates",
                 "APP_DIRS": True,
-                "OPTIONS": {"context_processors": ["django.template.context_processors.request", "django.contrib.auth.context_processors.auth"]},
+                "OPTIONS": {
+                    "context_processors": [
+                        "django.template.context_processors.request",
+                        "django.contrib.auth.context_processors.auth",
+                    ]
+                },
             }
         ],
     )
@@ -56,7 +61,14 @@ def browse_admin() -> None:
     expect(browser.login(username=HOSTILE_TEXT, password="' OR ''='"), False)
     expect(browser.login(username="ann", password="a secret"), True)
     expect(browser.post("/admin/auth/group/add/", {"name": "Editors' desk", "permissions": [1, 2]}).status_code, 302)
-    for page in ("", "auth/user/?q=o'brien+or+1=1&is_staff__exact=1&o=-2", "auth/user/1/change/", "auth/group/1/delete/", "auth/group/1/history/", "flatpages/flatpage/?q=x"):
+    for page in (
+        "",
+        "auth/user/?q=o'brien+or+1=1&is_staff__exact=1&o=-2",
+        "auth/user/1/change/",
+        "auth/group/1/delete/",
+        "auth/group/1/history/",
+        "flatpages/flatpage/?q=x",
+    ):
         expect(browser.get(f"/admin/{page}").status_code, 200)
     browser.logout()
 

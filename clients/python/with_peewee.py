@@ -31,7 +31,9 @@ def create() -> None:
         station, _ = Station.get_or_create(name=name, defaults={"sensors": ["wind"], "config": {"unit": "C"}, "flags": 1})
         rows = [(station, datetime.date(2024, 1, day), day - 3.5) for day in range(1, 6)]
         Reading.insert_many(rows, [Reading.station, Reading.taken, Reading.celsius]).execute()
-    Station.insert(name=HOSTILE_TEXT).on_conflict(conflict_target=[Station.name], update={Station.flags: Station.flags.bin_or(2)}).execute()
+    Station.insert(name=HOSTILE_TEXT).on_conflict(
+        conflict_target=[Station.name], update={Station.flags: Station.flags.bin_or(2)}
+    ).execute()
 
 
 def read() -> None:
@@ -49,10 +51,17 @@ def read() -> None:
         query = Station.select().where(condition)
         expect((len(query.order_by(Station.name.desc()).paginate(1, 10)), query.count(), query.exists()), (count, count, count > 0))
 
-    daily = Reading.select(Reading.taken.truncate("day").alias("day"), fn.AVG(Reading.celsius).alias("mean")).group_by(pw.SQL("1")).cte("daily")
+    daily = (
+        Reading.select(Reading.taken.truncate("day").alias("day"), fn.AVG(Reading.celsius).alias("mean"))
+        .group_by(pw.SQL("1"))
+        .cte("daily")
+    )
     for query in (
         daily.select_from(daily.c.day).where(daily.c.mean > 0),
-        Station.select(Station, fn.COUNT(Reading.id)).join(Reading, pw.JOIN.LEFT_OUTER).group_by(Station).having(fn.MIN(Reading.celsius) < 0),
+        Station.select(Station, fn.COUNT(Reading.id))
+        .join(Reading, pw.JOIN.LEFT_OUTER)
+        .group_by(Station)
+        .having(fn.MIN(Reading.celsius) < 0),
         Reading.select(fn.LAG(Reading.celsius).over(partition_by=[Reading.station], order_by=[Reading.taken])),
         Reading.select(pw.Case(None, [(Reading.celsius <= 0, "frost")], "mild")).where(Reading.taken.year == 2024).distinct(),
         Reading.select().where(Reading.celsius < -1) | Reading.select().where(Reading.celsius > 1),

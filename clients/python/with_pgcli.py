@@ -7,15 +7,15 @@ from pgspecial.main import PGSpecial
 
 from common import expect
 
-COMMANDS = r"""
-\l \dn+ \du+ \db \dx \dt+ \dv+ \dm \ds \di+ \df+ \dT+ \dD+ \dE \dF+ \ddp
-""".split()
+COMMANDS = [r"\l", r"\dn+", r"\du+", r"\db", r"\dx", r"\dt+", r"\dv+", r"\dm", r"\ds", r"\di+", r"\df+", r"\dT+", r"\dD+", r"\dE", r"\dF+", r"\ddp"]
 
 OBJECTS = ["customers", "products", "orders", "page_views", "open_orders", "audit.changes"]
 
 
 def main() -> None:
-    executor = PGExecute(os.environ["PGDATABASE"], os.environ["PGUSER"], os.environ["PGPASSWORD"], os.environ["PGHOST"], os.environ["PGPORT"])
+    executor = PGExecute(
+        os.environ["PGDATABASE"], os.environ["PGUSER"], os.environ["PGPASSWORD"], os.environ["PGHOST"], os.environ["PGPORT"]
+    )
     for listing in (
         executor.search_path,
         executor.schemata,

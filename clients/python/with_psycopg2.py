@@ -12,7 +12,7 @@ from psycopg2 import sql
 
 from common import DATABASE_URL, HOSTILE_TEXT, expect
 
-MARCH = datetime.datetime(2024, 3, 1, tzinfo=datetime.timezone.utc)
+MARCH = datetime.datetime(2024, 3, 1, tzinfo=datetime.UTC)
 
 # Each finds at least one row.
 QUERIES: list[tuple[str, Any]] = [
@@ -24,7 +24,7 @@ QUERIES: list[tuple[str, Any]] = [
     ("SELECT id FROM orders WHERE total - %s > %s ORDER BY 1 DESC LIMIT %s OFFSET %s", [-5, decimal.Decimal("99.90"), 10, 0]),
     ("SELECT id FROM products WHERE tags @> %s AND image <> %s", [["sale"], b"\x00'\\"]),
     ("SELECT id FROM products WHERE (%(sku)s IS NULL OR sku = %(sku)s) AND stock >= %(stock)s", {"sku": "SKU-4", "stock": 1}),
-    ("SELECT id FROM products WHERE name ILIKE %s ESCAPE '!' OR description ILIKE %s", ["%100!%%", "%12\"%"]),
+    ("SELECT id FROM products WHERE name ILIKE %s ESCAPE '!' OR description ILIKE %s", ["%100!%%", '%12"%']),
     ("SELECT %s, %s, %s", [uuid.UUID(int=7), float("inf"), None]),
     ("SELECT name, similarity(name, %(q)s) AS s FROM products WHERE name %% %(q)s ORDER BY s DESC", {"q": "red spad"}),
     (
@@ -42,7 +42,10 @@ QUERIES: list[tuple[str, Any]] = [
         ["paid", 2, 0],
     ),
     ("SELECT id FROM customers EXCEPT SELECT customer_id FROM orders WHERE placed_at > %s", [MARCH.date()]),
-    ("SELECT to_char(placed_at, 'YYYY-MM'), round(avg(total), 2) FROM orders WHERE extract(dow FROM placed_at) IN (0, 6) GROUP BY 1", None),
+    (
+        "SELECT to_char(placed_at, 'YYYY-MM'), round(avg(total), 2) FROM orders WHERE extract(dow FROM placed_at) IN (0, 6) GROUP BY 1",
+        None,
+    ),
     ("SELECT to_regclass(%s) IS NOT NULL", ["public.orders"]),
     ("SELECT 1 FROM information_schema.tables WHERE table_schema = 'public' AND table_name = %s", ["orders"]),
     ("SELECT reltuples::bigint FROM pg_class WHERE oid = %s::regclass /*controller='orders',action='index'*/", ["orders"]),

@@ -19,10 +19,16 @@ QUERIES: list[tuple[str, list[object]]] = [
     ("select id, (address).city from customers where profile ? %s and profile->'tier' = %s", ["tier", Jsonb(2)]),
     ("select id from customers where jsonb_path_exists(profile, '$.languages[*] ? (@ == \"fr\")') limit %s", [3]),
     ("select path from page_views where visitor << %s::inet and viewed_on >= %s", ["192.0.2.0/28", datetime.date(2025, 1, 1)]),
-    ("select split_part(path, '/', 3)::int, count(distinct visitor) from page_views where path ~ %s group by 1", [r"^/products/\d+$"]),
+    (
+        "select split_part(path, '/', 3)::int, count(distinct visitor) from page_views where path ~ %s group by 1",
+        [r"^/products/\d+$"],
+    ),
     ("select * from unnest(%s::text[]) with ordinality as wanted (sku, place) join products using (sku)", [["SKU-2", "SKU-1"]]),
     ("select id from reviews where body <> %s and (stars = 5 or stars is null) fetch first 3 rows only", [HOSTILE_TEXT]),
-    ("select id, total - lag(total) over w, ntile(4) over w from orders where customer_id = %s window w as (order by placed_at)", [2]),
+    (
+        "select id, total - lag(total) over w, ntile(4) over w from orders where customer_id = %s window w as (order by placed_at)",
+        [2],
+    ),
     ("select encode(sha256(convert_to(email || %s, 'UTF8')), 'hex'), md5(name) from customers order by random() limit 1", ["salt"]),
     (
         """with ranked as materialized (
@@ -46,8 +52,13 @@ QUERIES: list[tuple[str, list[object]]] = [
 
 
 def read(connection: Connection) -> None:
-    for info, name in [(TypeInfo, "hstore"), (EnumInfo, "order_status"), (CompositeInfo, "postal_address"), (RangeInfo, "weight_range")]:
-        expect(info.fetch(connection, name) is None, False)
+    types = [
+        TypeInfo.fetch(connection, "hstore"),
+        EnumInfo.fetch(connection, "order_status"),
+        CompositeInfo.fetch(connection, "postal_address"),
+        RangeInfo.fetch(connection, "weight_range"),
+    ]
+    expect(None in types, False)
     for query, values in QUERIES:
         bound = connection.cursor(binary=True).execute(query, values, prepare=True)
         inlined = psycopg.ClientCursor(connection).execute(query, values)

@@ -54,15 +54,23 @@ def select(connection: sa.engine.Connection, metadata: sa.MetaData) -> None:
         sa.select(o.status, func.sum(o.total).filter(o.total > 50)).group_by(func.rollup(o.status)),
         sa.select(func.row_number().over(partition_by=o.customer_id, order_by=o.placed_at.desc())),
         sa.select(sa.case((o.total < 20, "small"), else_="large"), sa.cast(o.placed_at, sa.Date), sa.extract("year", o.placed_at)),
-        sa.union(sa.select(p.name, sa.literal("product"), p.price), sa.select(categories.c.title, sa.literal("category"), sa.null())).limit(5),
+        sa.union(
+            sa.select(p.name, sa.literal("product"), p.price), sa.select(categories.c.title, sa.literal("category"), sa.null())
+        ).limit(5),
         sa.select(sa.exists().where(o.note.is_distinct_from(HOSTILE_TEXT))),
     ):
         expect(connection.execute(query).first() is None, False)
     expect(sum(1 for _ in connection.execute(sa.select(orders).execution_options(stream_results=True))), 200)
 
-    insert = postgresql.insert(products).values([{"sku": "SKU-1", "name": "a", "price": 1}, {"sku": "NEW", "name": HOSTILE_TEXT, "price": 2}])
-    connection.execute(insert.on_conflict_do_update(index_elements=["sku"], set_={"price": insert.excluded.price}, where=p.stock > 0))
-    connection.execute(sa.update(products).where(p.category_id == categories.c.id, categories.c.title == "Garden").values(stock=p.stock + 1))
+    insert = postgresql.insert(products).values(
+        [{"sku": "SKU-1", "name": "a", "price": 1}, {"sku": "NEW", "name": HOSTILE_TEXT, "price": 2}]
+    )
+    connection.execute(
+        insert.on_conflict_do_update(index_elements=["sku"], set_={"price": insert.excluded.price}, where=p.stock > 0)
+    )
+    connection.execute(
+        sa.update(products).where(p.category_id == categories.c.id, categories.c.title == "Garden").values(stock=p.stock + 1)
+    )
 
 
 def use_orm(engine: sa.engine.Engine, metadata: sa.MetaData) -> None:

@@ -38,7 +38,10 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(
+		newDemoCommand(),
+		newBenchCommand(),
 		newRecordCommand(),
+		newWhichCommand(),
 	)
 	return root
 }

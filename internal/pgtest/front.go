@@ -10,7 +10,7 @@ import (
 	"syscall"
 )
 
-// A Front is a running PgBouncer or HAProxy.
+// A Front is a running PgBouncer, HAProxy or pgmoat.
 type Front struct {
 	Addr string // 127.0.0.1:port
 
@@ -33,7 +33,7 @@ type BouncerOptions struct {
 // StartPgBouncer starts a PgBouncer that asks for SCRAM and serves every
 // database of s. $PGMOAT_PGBOUNCER overrides the program.
 func (s *Server) StartPgBouncer(ctx context.Context, options BouncerOptions) (*Front, error) {
-	return startFront(ctx, "pgbouncer", []string{"pgbouncer.ini"}, func(addr string) map[string]string {
+	return startPeer(ctx, "pgbouncer", []string{"pgbouncer.ini"}, func(addr string) map[string]string {
 		host, port := SplitAddr(addr)
 		settings := map[string]string{
 			"listen_addr":               host,
@@ -78,7 +78,7 @@ func bouncerLogin(user, password string) string {
 // host:port, optionally followed by server keywords such as send-proxy-v2.
 // $PGMOAT_HAPROXY overrides the program.
 func StartHAProxy(ctx context.Context, backends ...string) (*Front, error) {
-	return startFront(ctx, "haproxy", []string{"-db", "-f", "haproxy.cfg"}, func(addr string) map[string]string {
+	return startPeer(ctx, "haproxy", []string{"-db", "-f", "haproxy.cfg"}, func(addr string) map[string]string {
 		var config strings.Builder
 		fmt.Fprintf(&config, `global
   maxconn 400
@@ -99,21 +99,28 @@ listen postgres
 	})
 }
 
-func startFront(ctx context.Context, name string, args []string, filesFor func(addr string) map[string]string) (*Front, error) {
+// startPeer starts another project's program, as the server's user.
+func startPeer(ctx context.Context, name string, args []string, filesFor func(addr string) map[string]string) (*Front, error) {
 	program, err := FindProgram(name)
 	if err != nil {
 		return nil, err
 	}
+	return startFront(ctx, program, func(dir *workDir, addr string) (*Process, error) {
+		if err := dir.write(filesFor(addr)); err != nil {
+			return nil, err
+		}
+		return dir.serve(ctx, dir.command(context.WithoutCancel(ctx), program, args...), syscall.SIGKILL, Listening(addr))
+	})
+}
+
+func startFront(ctx context.Context, program string, start func(dir *workDir, addr string) (*Process, error)) (*Front, error) {
 	dir, err := newWorkDir()
 	if err != nil {
 		return nil, err
 	}
 	front := &Front{dir: dir}
 	front.Addr, err = onFreeAddr(ctx, func(addr string) (err error) {
-		if err := dir.write(filesFor(addr)); err != nil {
-			return err
-		}
-		front.process, err = dir.serve(ctx, syscall.SIGKILL, Listening(addr), program, args...)
+		front.process, err = start(dir, addr)
 		return err
 	})
 	if err != nil {
@@ -121,6 +128,9 @@ func startFront(ctx context.Context, name string, args []string, filesFor func(a
 	}
 	return front, nil
 }
+
+// Exited is closed once the program has ended.
+func (f *Front) Exited() <-chan struct{} { return f.process.Exited() }
 
 // PID returns the program's process id.
 func (f *Front) PID() int { return f.process.PID() }
@@ -130,6 +140,6 @@ func (f *Front) LogText() string { return f.dir.logText() }
 
 // Stop ends the program and removes its files. Stopping twice is harmless.
 func (f *Front) Stop() error {
-	f.process.Stop(syscall.SIGKILL)
+	f.process.Stop(f.process.orphanSignal)
 	return f.dir.remove()
 }

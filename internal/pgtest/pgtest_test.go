@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -58,6 +59,22 @@ func TestFrontsReachTheServer(t *testing.T) {
 	balancer := pgtesting.HAProxy(t, bouncer.Addr)
 	if got := queryText(t, server.URL(balancer.Addr, database), "SELECT word FROM greeting"); got != "hello" {
 		t.Errorf("got %q through HAProxy and PgBouncer", got)
+	}
+}
+
+func TestServerOffersVerifiableTLS(t *testing.T) {
+	cert, key, err := pgtest.SelfSigned()
+	if err != nil {
+		t.Fatal(err)
+	}
+	root := filepath.Join(t.TempDir(), "root.crt")
+	if err := os.WriteFile(root, cert, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	server := pgtesting.Start(t, pgtest.Options{TLSCert: cert, TLSKey: key})
+	url := strings.Replace(server.URL(server.Addr, "postgres"), "disable", "verify-full&sslrootcert="+root, 1)
+	if got := queryText(t, url, "SELECT ssl::text FROM pg_stat_ssl WHERE pid = pg_backend_pid()"); got != "true" {
+		t.Errorf("ssl = %s", got)
 	}
 }
 

@@ -29,9 +29,10 @@ const (
 // this one is killed. It has its own process group, so a Ctrl-C reaches only
 // the caller, which can then stop things in order.
 type Process struct {
-	cmd     *exec.Cmd
-	exited  chan struct{}
-	waitErr error
+	cmd          *exec.Cmd
+	exited       chan struct{}
+	waitErr      error
+	orphanSignal syscall.Signal
 }
 
 // StartProcess starts cmd. If the caller dies first, cmd is sent orphanSignal.
@@ -47,7 +48,7 @@ func StartProcess(cmd *exec.Cmd, orphanSignal syscall.Signal) (*Process, error) 
 	if err != nil {
 		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
 	}
-	p := &Process{cmd: cmd, exited: make(chan struct{})}
+	p := &Process{cmd: cmd, exited: make(chan struct{}), orphanSignal: orphanSignal}
 	go func() {
 		p.waitErr = cmd.Wait()
 		dismiss()

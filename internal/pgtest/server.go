@@ -97,7 +97,7 @@ func onFreeAddr(ctx context.Context, start func(addr string) error) (addr string
 		if addr, err = FreeAddr(ctx); err != nil {
 			break
 		}
-		if err = start(addr); err == nil || !strings.Contains(err.Error(), "Address already in use") {
+		if err = start(addr); err == nil || !strings.Contains(strings.ToLower(err.Error()), "address already in use") {
 			break
 		}
 	}
@@ -139,7 +139,8 @@ func (s *Server) Halt() { s.process.Stop(syscall.SIGINT) }
 // Resume starts a halted server on its old address.
 func (s *Server) Resume(ctx context.Context) error {
 	_, port := SplitAddr(s.Addr)
-	process, err := s.dir.serve(ctx, syscall.SIGQUIT, s.ready, s.Program("postgres"), "-D", "data", "-p", port)
+	postgres := s.dir.command(context.WithoutCancel(ctx), s.Program("postgres"), "-D", "data", "-p", port)
+	process, err := s.dir.serve(ctx, postgres, syscall.SIGQUIT, s.ready)
 	if err != nil {
 		return err
 	}

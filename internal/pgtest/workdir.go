@@ -64,16 +64,15 @@ func (d *workDir) command(ctx context.Context, program string, args ...string) *
 }
 
 // serve starts a program that logs to the folder, and waits until it is ready.
-// It keeps running after ctx ends. stop is the signal that ends it at once.
-func (d *workDir) serve(ctx context.Context, stop syscall.Signal, ready func(context.Context) error, program string, args ...string) (*Process, error) {
+// stop is the signal that ends it.
+func (d *workDir) serve(ctx context.Context, cmd *exec.Cmd, stop syscall.Signal, ready func(context.Context) error) (*Process, error) {
 	log, err := os.OpenFile(d.file("log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
 
-	cmd := d.command(context.WithoutCancel(ctx), program, args...)
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stderr = log
 	process, err := StartProcess(cmd, stop)
 	if err != nil {
 		return nil, err

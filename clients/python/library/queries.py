@@ -9,7 +9,7 @@ from django.db.models import Case, Count, Exists, F, OuterRef, Q, Subquery, Valu
 from common import HOSTILE_TEXT, expect
 from library.models import Author, Book, Genre
 
-NEW_YEAR = datetime.datetime(2020, 1, 1, tzinfo=datetime.timezone.utc)
+NEW_YEAR = datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)
 
 FILTERS = [
     Q(title__icontains="50%_"),
@@ -64,7 +64,13 @@ def read() -> None:
         books.annotate(band=Case(When(pages__lt=100, then=Value("short")), default=Value("long"))).values("band").distinct(),
         books.annotate(place=models.Window(functions.Rank(), partition_by=F("author"), order_by=F("price").asc())),
         books.annotate(month=functions.TruncMonth("published")).values("month").annotate(models.Avg("price")),
-        books.annotate(code=functions.Concat(functions.Upper(functions.Substr("title", 1, 3)), functions.Cast("id", models.TextField()), output_field=models.TextField())),
+        books.annotate(
+            code=functions.Concat(
+                functions.Upper(functions.Substr("title", 1, 3)),
+                functions.Cast("id", models.TextField()),
+                output_field=models.TextField(),
+            )
+        ),
         books.annotate(letter=functions.Chr(functions.Ord("title") + 1, output_field=models.TextField())),
         books.annotate(rank=search.SearchRank(search.SearchVector("title", weight="A"), search.SearchQuery("vol"))),
         books.values_list("title").union(Author.objects.values_list("name")).order_by("title")[1:4],

@@ -4,6 +4,8 @@ package pgtesting
 
 import (
 	"context"
+	"os/exec"
+	"path/filepath"
 	"sync"
 	"testing"
 
@@ -73,6 +75,17 @@ func Connect(tb testing.TB, url string) *pgx.Conn {
 	}
 	tb.Cleanup(func() { _ = conn.Close(context.Background()) }) // the test may have broken it on purpose
 	return conn
+}
+
+// BuildFirewall builds pgmoat from the present source, and returns its path.
+func BuildFirewall(tb testing.TB) string {
+	tb.Helper()
+	program := filepath.Join(tb.TempDir(), "pgmoat")
+	build := exec.CommandContext(tb.Context(), "go", "build", "-o", program, "github.com/pgmoat/pgmoat/cmd/pgmoat")
+	if output, err := build.CombinedOutput(); err != nil {
+		tb.Fatalf("go build: %v\n%s", err, output)
+	}
+	return program
 }
 
 func stopLater[T interface{ Stop() error }](tb testing.TB, started T, err error) T {

@@ -1,0 +1,75 @@
+# CONTRIBUTING.md describes the targets.
+
+CORPUS ?= corpus
+FUZZTIME ?= 30s
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: build tools test demo bench fuzz clean
+.PHONY: clients corpus test-clients lint lint-go lint-shell lint-clients
+
+build:
+	go build -o bin/ ./cmd/pgmoat ./cmd/pgmoat-lab
+
+tools: build
+	@scripts/tools.sh postgresql pgbouncer haproxy
+
+test: tools
+	go test $(TESTFLAGS) ./...
+
+demo: build
+	@scripts/tools.sh postgresql
+	@bin/pgmoat-lab demo
+
+bench: tools
+	bin/pgmoat-lab bench $(BENCHFLAGS)
+
+fuzz: tools
+	scripts/fuzz.sh $(FUZZTIME) $(FUZZ)
+
+clean:
+	rm -rf bin clients/build
+
+# The compatibility suite.
+
+NODE_MODULES := clients/node/node_modules/.package-lock.json
+JAVA_CLASSES := clients/build/java/Checks.class
+
+$(NODE_MODULES): clients/node/package-lock.json
+	cd clients/node && npm ci
+
+$(JAVA_CLASSES): $(wildcard clients/java/*.java)
+	@scripts/install-clients.sh libraries
+	javac -Xlint:all,-path -Werror -proc:none -cp "$$(cat clients/java/classpath)" -d $(@D) $^
+
+clients: build $(NODE_MODULES) $(JAVA_CLASSES)
+	@scripts/tools.sh postgresql
+	@scripts/install-clients.sh
+	go build -C clients/go -o ../build/go-clients .
+
+corpus: clients
+	bin/pgmoat-lab record --output "$(CORPUS)" $(CLIENTS)
+
+test-clients: clients
+	go test -tags clients -count=1 -timeout=30m -v ./clients -args $(CLIENTS)
+
+# Linters. Compiling the Java clients is their lint.
+
+lint: lint-go lint-shell lint-clients
+
+lint-go:
+	@scripts/tools.sh golangci-lint
+	golangci-lint run --build-tags clients ./...
+	cd clients/go && golangci-lint run ./...
+
+lint-shell:
+	@scripts/tools.sh shellcheck
+	shellcheck --external-sources --source-path=clients .ci/run $$(find . -name '*.sh' -not -path '*/node_modules/*' -not -path './.*')
+
+lint-clients: $(NODE_MODULES) $(JAVA_CLASSES)
+	@scripts/install-clients.sh libraries
+	@scripts/tools.sh ruff mypy
+	cd clients/python && ruff check && ruff format --check && mypy
+	cd clients/node && npm run --silent lint
+	ruby -wc clients/apps/redmine_visit.rb
+
+-include mk/*.mk
