@@ -7,7 +7,7 @@ from pgspecial.main import PGSpecial
 
 from common import expect
 
-COMMANDS = [r"\l", r"\dn+", r"\du+", r"\db", r"\dx", r"\dt+", r"\dv+", r"\dm", r"\ds", r"\di+", r"\df+", r"\dT+", r"\dD+", r"\dE", r"\dF+", r"\ddp"]
+LISTINGS = ["l", "dn+", "du+", "db", "dx", "dt+", "dv+", "dm", "ds", "di+", "df+", "dT+", "dD+", "dE", "dF+", "ddp"]
 
 OBJECTS = ["customers", "products", "orders", "page_views", "open_orders", "audit.changes"]
 
@@ -33,9 +33,9 @@ def main() -> None:
     executor.view_definition("open_orders")
 
     special = PGSpecial()
-    for command in [*COMMANDS, *(rf"\d+ {name}" for name in OBJECTS), r"\sf count_rows", r"\dx+ hstore"]:
-        for _title, _rows, _headers, status, _sql, success, _special in executor.run(command, special):
-            expect((status, success), (status, True))
+    for command in [*("\\" + name for name in LISTINGS), *(rf"\d+ {name}" for name in OBJECTS), r"\sf count_rows", r"\dx+ hstore"]:
+        for *_, success, is_special in executor.run(command, special):
+            expect((command, success, is_special), (command, True, True))
 
 
 if __name__ == "__main__":
