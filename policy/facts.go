@@ -116,4 +116,6 @@ type Gap struct {
 	AnyName bool
 	// AnySchema means that search_path is set to something computed.
 	AnySchema bool
+	// MayLackWhere holds update or delete if that part may have one without a WHERE.
+	MayLackWhere sqltext.CommandSet
 }

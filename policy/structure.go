@@ -79,7 +79,7 @@ func (m *matcher) lacksWhere(s *Statement) Truth {
 	if m.commands&kinds != 0 {
 		kinds &= m.commands
 	}
-	if s.MissingWhere&kinds == 0 && s.Gap != nil && (s.Gap.AnyName || s.Commands&kinds != 0) {
+	if s.MissingWhere&kinds == 0 && s.Gap != nil && (s.Gap.AnyName || s.Gap.MayLackWhere&kinds != 0) {
 		return Unknown
 	}
 	return TruthOf(s.MissingWhere&kinds != 0)

@@ -1,0 +1,55 @@
+// Package worker is the child's side of package sqltree, and the only code that
+// links PostgreSQL's parser. The entry point is [Serve].
+package worker
+
+import (
+	"encoding/gob"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	pgquery "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/pgmoat/pgmoat/internal/sqltree"
+)
+
+// Serve answers the parent on standard input and output. It returns when the
+// parent is gone, even in the middle of a parse, and the process must then exit.
+func Serve() error {
+	// These reach the whole process group, and the parent may still be draining.
+	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	statements := make(chan []byte)
+	defer close(statements)
+	go func() {
+		replies := gob.NewEncoder(os.Stdout)
+		for sql := range statements {
+			_ = replies.Encode(describe(string(sql))) // only a parent that is gone does not read
+		}
+	}()
+	for requests := gob.NewDecoder(os.Stdin); ; {
+		var sql []byte
+		if err := requests.Decode(&sql); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		statements <- sql
+	}
+}
+
+// describe goes through JSON, which is several times faster than the library's
+// protobuf and can be walked without naming each type of node.
+func describe(sql string) *sqltree.Reply {
+	text, err := pgquery.ParseToJSON(sql)
+	var tree any
+	if err != nil || json.Unmarshal([]byte(text), &tree) != nil {
+		return &sqltree.Reply{}
+	}
+	w := walker{Reply: sqltree.Reply{Parsed: true, Aliases: map[string]string{}}, withNames: map[string]int{}, functionRows: map[string][]string{}}
+	w.walk(tree, "", false)
+	w.addFieldCalls()
+	return &w.Reply
+}
