@@ -82,7 +82,7 @@ func (c Client) Exercise(ctx context.Context, server *pgtest.Server, addr string
 	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
 	defer cancel()
 
-	cmd := exec.CommandContext(ctx, c.Run[0], c.Run[1:]...)
+	cmd := exec.CommandContext(ctx, "env", c.Run...) // which looks on the PATH given below
 	cmd.Dir = c.dir
 	cmd.Env = slices.Concat(pgtest.CleanEnviron(), server.Env(addr, c.Name), []string{
 		"PGUSER=" + c.Name,
