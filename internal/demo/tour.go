@@ -8,7 +8,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -60,7 +59,7 @@ func (t tour) showBlocked(ctx context.Context) error {
 		return cmp.Or(err, fmt.Errorf("the injection was not blocked, and returned %d rows", len(rows)))
 	}
 	fmt.Fprintf(t.out, "    %v\n", refusal)
-	return t.showEvent(ctx, eventlog.QueryBlocked)
+	return t.showEvent(ctx, blockedEvent)
 }
 
 func (t tour) showThrottled(ctx context.Context) error {
@@ -83,7 +82,7 @@ func (t tour) showThrottled(ctx context.Context) error {
 		return err
 	}
 	fmt.Fprintf(t.out, "    Two sent together take %.1f s and %.1f s.\n", slices.Min(times).Seconds(), slices.Max(times).Seconds())
-	return t.showEvent(ctx, eventlog.QueryThrottled)
+	return t.showEvent(ctx, waitedEvent)
 }
 
 func (t tour) query(ctx context.Context, sql string) (rows [][][]byte, took time.Duration, err error) {
@@ -100,19 +99,23 @@ func (t tour) query(ctx context.Context, sql string) (rows [][][]byte, took time
 	return results[0].Rows, time.Since(began), nil
 }
 
-var longField = regexp.MustCompile(`  (user|reason|sql|suspect|allow|remedy|event)=`)
+var (
+	blockedEvent = regexp.MustCompile(string(eventlog.QueryBlocked))
+	waitedEvent  = regexp.MustCompile(string(eventlog.QueryThrottled) + `.* after=[1-9]`)
+	longField    = regexp.MustCompile(`  (user|reason|sql|suspect|allow|remedy|event)=`)
+)
 
-// showEvent waits for the next event of a kind, and prints it folded to fit a terminal.
-func (t tour) showEvent(ctx context.Context, action eventlog.Action) error {
+// showEvent waits for the next matching event, and prints it folded to fit a terminal.
+func (t tour) showEvent(ctx context.Context, wanted *regexp.Regexp) error {
 	for {
 		select {
 		case event := <-t.events:
-			if strings.Contains(event, string(action)) {
+			if wanted.MatchString(event) {
 				fmt.Fprintf(t.out, "\n   Its event:\n\n    %s\n", longField.ReplaceAllString(event, "\n        $1="))
 				return nil
 			}
 		case <-ctx.Done():
-			return fmt.Errorf("pgmoat wrote no %s event: %w", action, ctx.Err())
+			return fmt.Errorf("pgmoat wrote no event like %q: %w", wanted, ctx.Err())
 		}
 	}
 }
