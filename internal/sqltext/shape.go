@@ -55,6 +55,8 @@ type shapeFrame struct {
 type shapeWriter struct {
 	t   *Text
 	out []byte
+	// marks, if not nil, gathers where each token's word is.
+	marks *[]ShapeMark
 }
 
 // AppendShape appends the text's shape: its tokens in one spelling, joined by
@@ -63,7 +65,13 @@ type shapeWriter struct {
 // "{true}", and a code string by its own shape between "{" and "}". The shape is
 // one line of valid UTF-8 without control characters.
 func (t *Text) AppendShape(dst []byte) []byte {
-	w := shapeWriter{t, dst}
+	return t.AppendMarkedShape(dst, nil)
+}
+
+// AppendMarkedShape is [Text.AppendShape] that also adds to *marks, in order,
+// each token whose word is in the shape.
+func (t *Text) AppendMarkedShape(dst []byte, marks *[]ShapeMark) []byte {
+	w := shapeWriter{t, dst, marks}
 	w.text()
 	if len(w.out) == len(dst) {
 		return dst
@@ -93,6 +101,9 @@ func (w *shapeWriter) text() {
 				w.word(ShapeValue)
 			} else {
 				w.token(i)
+			}
+			if w.marks != nil {
+				w.mark(i)
 			}
 			for ; node < len(tree.Nodes) && int(tree.Nodes[node].To) <= i+1; node++ {
 				w.note(NodeID(node))
@@ -126,7 +137,7 @@ func (w *shapeWriter) note(id NodeID) {
 	}
 	w.word(shapeOpen)
 	if inner := w.t.Open(id); inner != nil {
-		nested := shapeWriter{inner, w.out}
+		nested := shapeWriter{t: inner, out: w.out}
 		nested.text()
 		w.out = nested.out
 	} else {
