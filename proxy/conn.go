@@ -153,7 +153,7 @@ func (c *conn) endsWithin(limit time.Duration) bool {
 func (c *conn) explainServerEnd(err error) error {
 	_, refused := errors.AsType[*Refusal](err)
 	switch reason := c.stopReason.Load(); {
-	case c.sawFatal:
+	case c.sawFatal || errors.Is(err, errStopped):
 		return errServed
 	case reason != nil && !errors.Is(*reason, errServerWrite):
 		return *reason

@@ -49,6 +49,7 @@ func (c *conn) fromClient(data []byte) (used int, err error) {
 			n = min(c.remaining, len(rest))
 			if c.remaining -= n; !c.dropping {
 				err = c.forward(rest[:n])
+				c.mark() // its start has been sent, so nothing of ours may come before its end
 			}
 		} else if len(rest) >= headerSize {
 			n, err = c.clientMessage(rest)
@@ -167,7 +168,8 @@ func (c *conn) dispatch(message []byte, size int, refusal *Refusal) error {
 			return err
 		}
 		if copying {
-			return refusef(codeProtocolViolation, "unexpected message %q during COPY FROM STDIN", message[0])
+			c.abort(refusef(codeProtocolViolation, "unexpected message %q during COPY FROM STDIN", message[0]))
+			return errStopped
 		}
 	}
 	switch message[0] {

@@ -55,6 +55,9 @@ func (c *conn) onParse(message []byte, refusal *Refusal) error {
 	if err != nil {
 		return err
 	}
+	if err := c.makeRoomToPrepare(); err != nil {
+		return err
+	}
 	statement, refusal := c.newStatement(name, text, types, settings)
 	if refusal != nil {
 		return c.refuseParse(name, c.report(refusal, nil))
@@ -81,6 +84,18 @@ func (c *conn) refuseParse(name []byte, refusal *Refusal) error {
 // would make a PgBouncer that tracks prepared statements hang up.
 func (c *conn) refuseInBatch(refusal *Refusal) error {
 	return c.substitute(&pgproto3.Parse{Name: privateName + "_refusal", Query: refusal.word()}, refusal)
+}
+
+// makeRoomToPrepare lets any Close take effect before the limit is applied.
+func (c *conn) makeRoomToPrepare() error {
+	c.mu.Lock()
+	full := len(c.prepared) >= c.config.Limits.PreparedStatements
+	c.mu.Unlock()
+	if !full {
+		return nil
+	}
+	c.mark()
+	return c.settleEarlier()
 }
 
 // newStatement copies a Parse, unless its name already holds the same one, as

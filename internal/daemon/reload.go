@@ -1,0 +1,113 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pgmoat/pgmoat/internal/eventlog"
+	"github.com/pgmoat/pgmoat/policy"
+)
+
+// Reload reads every file again, on an operator's word, and puts all of them in
+// force or none. Either way it reopens the event log.
+func (d *Daemon) Reload() error {
+	d.reloading.Lock()
+	defer d.reloading.Unlock()
+	err := d.watched.beingWritten()
+	if err == nil {
+		err = d.replace()
+	}
+	if err == nil {
+		return nil
+	}
+	if sink, sinkErr := d.openSink(d.config); sinkErr == nil {
+		d.events.Switch(sink)
+	} else {
+		d.options.Diagnostics.Error(sinkErr.Error())
+	}
+	d.reloadFailed(err)
+	return err
+}
+
+// watch reloads when the files have changed and come to rest. It looks at them
+// by path, so it follows a rename or a swapped link as well as a write.
+func (d *Daemon) watch(ctx context.Context) {
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		d.reloading.Lock()
+		if d.watched.settled() {
+			err := d.watched.looksCut()
+			if err == nil {
+				err = d.replace()
+			}
+			if err != nil {
+				d.reloadFailed(err)
+			}
+		}
+		d.reloading.Unlock()
+	}
+}
+
+func (d *Daemon) replace() error {
+	before := watchFiles(d.config.files)
+	config, err := load(d.options)
+	if err == nil {
+		// The listener stays where it is, and must stay as well protected.
+		kept := *config.settings()
+		kept.Listen = d.initial.settings().Listen
+		_, err = proxyConfig(&kept, config.upstreamDir)
+	}
+	if err == nil && before.changed() {
+		err = errChangedWhileRead
+	}
+	var sink *eventlog.Sink
+	if err == nil {
+		sink, err = d.openSink(config)
+	}
+	if err != nil {
+		d.watched.markTried(before)
+		return err
+	}
+	d.config, d.watched = config, before.only(config.files)
+	d.events.Switch(sink)
+	d.guard.Replace(config.rules)
+	d.server.Configure(config.proxy)
+	d.metrics.lastReloadOK.Set(1)
+
+	e := eventlog.New(eventlog.Reloaded, "pgmoat reloaded its files")
+	if names := needRestart(d.initial.settings(), config.settings()); len(names) > 0 {
+		e.Remedy = fmt.Sprintf("Restart pgmoat to apply the new %s.", strings.Join(names, " and "))
+	}
+	d.options.Diagnostics.Info(strings.TrimSpace(e.Message + ". " + e.Remedy))
+	d.guard.Emit(e)
+	return nil
+}
+
+func (d *Daemon) reloadFailed(cause error) {
+	d.metrics.lastReloadOK.Set(0)
+	e := eventlog.New(eventlog.ReloadFailed, "pgmoat did not reload, and the earlier files stay in force")
+	e.Failed, e.Reason = true, cause.Error()
+	d.options.Diagnostics.Error(e.Message + ": " + e.Reason)
+	d.guard.Emit(e)
+}
+
+func needRestart(running, wanted *policy.Settings) (names []string) {
+	for _, setting := range []struct{ name, running, wanted string }{
+		{"listen", running.Listen, wanted.Listen},
+		{"admin", running.Admin, wanted.Admin},
+		{"fleet.url", running.Fleet.URL, wanted.Fleet.URL},
+	} {
+		if setting.running != setting.wanted {
+			names = append(names, setting.name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,19 @@
+package daemon
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+// openForWriting asks for a read lease, which Linux refuses while a file has a
+// writer. Only the file's owner and root may ask; for others the answer is false.
+func openForWriting(path string) bool {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd) //nolint:errcheck // nothing was written, and closing ends the lease
+	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
+	return errors.Is(err, unix.EAGAIN)
+}

@@ -1,0 +1,173 @@
+package guard
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/policy"
+	"github.com/pgmoat/pgmoat/proxy"
+	"github.com/pgmoat/pgmoat/timing"
+)
+
+// analysis is all that a text tells by itself, whoever sends it. It is cached
+// and shared, so only its atomic fields change.
+type analysis struct {
+	generation uint64
+	// unreadable is why the text could not be lexed.
+	unreadable error
+	// onValues is set if the analysis read a value, and so holds for that text alone.
+	onValues bool
+
+	shape      sqltext.ShapeID
+	shapeText  string
+	commands   sqltext.CommandSet
+	dynamic    bool
+	statements int
+	// operation is the first statement's command.
+	operation sqltext.Command
+	score     float64
+	finding   string
+
+	readsCopyData bool
+	changesNames  bool
+	// executes holds the prepared statements that EXECUTE names.
+	executes []string
+
+	description atomic.Pointer[description]
+	structure   atomic.Pointer[policy.Structure]
+	splice      atomic.Pointer[spliceCheck]
+	record      atomic.Pointer[timing.Record]
+}
+
+// source is a text and how to read it.
+type source struct {
+	sql     []byte
+	dialect sqltext.Dialect
+	// unknownEncoding is set if the server named an encoding that we lack.
+	unknownEncoding bool
+}
+
+func sourceOf(statement *proxy.Statement) source {
+	encoding, known := sqltext.EncodingNamed(statement.Settings.Encoding)
+	return source{statement.Text, sqltext.Dialect{BackslashEscapes: statement.Settings.BackslashEscapes, Encoding: encoding}, !known}
+}
+
+// scratch is the memory that one analysis works in.
+type scratch struct {
+	text     sqltext.Text
+	detector detector.Scratch
+	key      []byte
+	decoded  []byte
+	out      []byte
+}
+
+// largeText is the size from which a text is not cached, and its scratch space not kept.
+const largeText = 128 << 10
+
+var (
+	scratches = sync.Pool{New: func() any { return new(scratch) }}
+	// largeTurns bounds how many large texts hold their tokens at once, and
+	// leaves a processor for everyone else.
+	largeTurns = make(chan struct{}, min(max(runtime.GOMAXPROCS(0)-1, 1), 4))
+)
+
+func takeScratch(sql []byte) *scratch {
+	if len(sql) >= largeText {
+		largeTurns <- struct{}{}
+		return new(scratch)
+	}
+	s, _ := scratches.Get().(*scratch)
+	return s
+}
+
+func releaseScratch(s *scratch, sql []byte) {
+	if len(sql) >= largeText {
+		<-largeTurns
+		return
+	}
+	scratches.Put(s)
+}
+
+// analyse returns the analysis of a text, from the cache if it can.
+func (r *Rules) analyse(in source) *analysis {
+	s := takeScratch(in.sql)
+	defer releaseScratch(s, in.sql)
+	if in.unknownEncoding && sqltext.DependsOnDialect(in.sql) {
+		return &analysis{generation: r.generation, unreadable: errUnknownEncoding}
+	}
+	sql := in.dialect.Encoding.Decode(&s.decoded, in.sql)
+	dialect := sqltext.Dialect{BackslashEscapes: in.dialect.BackslashEscapes}
+	if len(sql) >= largeText {
+		return r.analyseAfresh(s, sql, dialect)
+	}
+	a := r.cache.find(&s.key, sql, dialect)
+	if a == nil {
+		a = r.analyseAfresh(s, sql, dialect)
+		r.cache.keep(&s.key, sql, dialect, a)
+	}
+	return a
+}
+
+func (r *Rules) analyseAfresh(s *scratch, sql []byte, dialect sqltext.Dialect) *analysis {
+	t, a := &s.text, &analysis{generation: r.generation}
+	if a.unreadable = t.Lex(sql, dialect); a.unreadable != nil {
+		return a
+	}
+	result := r.Model.Score(t, &s.detector)
+	a.score, a.finding = result.Score, result.Reason
+	s.out = t.AppendShape(s.out[:0])
+	a.shape, a.shapeText = sqltext.ShapeIDOf(s.out), string(s.out)
+
+	inCode, complete := t.CommandsInCode()
+	a.commands, a.dynamic = inCode, !complete
+	for i, statement := range t.Statements() {
+		if a.statements++; i == 0 {
+			a.operation = statement.Command
+		}
+		a.commands |= statement.Commands
+		a.readsCopyData = a.readsCopyData || copiesFromClient(t, statement)
+		a.changesNames = a.changesNames || namingCommands.Has(statement.Command)
+		if name := executedName(t, statement); name != "" {
+			a.executes = append(a.executes, name)
+		}
+	}
+	a.onValues = t.ValuesRead
+	return a
+}
+
+// copiesFromClient reports whether a statement is a COPY FROM with no file or
+// program. STDOUT there means the client too.
+func copiesFromClient(t *sqltext.Text, statement sqltext.Statement) bool {
+	if statement.Command != sqltext.CmdCopy || statement.Inner > 0 {
+		return false
+	}
+	for i := statement.From; i < statement.To; i++ {
+		if t.Tokens[i].Is(sqltext.KwFrom) && t.At(i+1).Kind == sqltext.Bare {
+			return true
+		}
+	}
+	return false
+}
+
+// leadingBegin returns the command that opens a transaction, if the text starts
+// with one and goes on.
+func leadingBegin(sql []byte) string {
+	// It stands first, so its start is enough, in any dialect.
+	const enough = 4 << 10
+	sql = sql[:min(len(sql), enough)]
+	s := takeScratch(sql)
+	defer releaseScratch(s, sql)
+	if s.text.Lex(sql, sqltext.Dialect{}) != nil {
+		return ""
+	}
+	switch statements := s.text.Statements(); {
+	case len(statements) < 2 || statements[0].Command != sqltext.CmdBegin:
+		return ""
+	case s.text.Tokens[statements[0].From].Is(sqltext.KwStart):
+		return "START TRANSACTION"
+	}
+	return "BEGIN"
+}

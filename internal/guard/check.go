@@ -1,0 +1,80 @@
+package guard
+
+import (
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/pgmoat/pgmoat/internal/eventlog"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/policy"
+)
+
+// Input is one wire message from a file. What is left out is unknown.
+type Input struct {
+	SQL            []byte
+	Dialect        sqltext.Dialect
+	User, Database string
+	Address        netip.Addr
+	// Took is how long it ran. It feeds the predictions for later inputs.
+	Took time.Duration
+}
+
+// Verdict is what serve would do with an Input.
+type Verdict struct {
+	// Action is what is done, and Would what full enforcement would do.
+	Action, Would policy.Action
+	// Matches is lent until the next Check.
+	Matches []policy.Match
+	// TooLarge is set if the text is refused for its size, whatever the rules say.
+	TooLarge bool
+	// Facts is what the rules were shown.
+	Facts     *policy.Facts
+	Shape     sqltext.ShapeID
+	ShapeText string
+}
+
+// Checker gives verdicts offline, for one goroutine.
+type Checker struct {
+	judge
+	verdict Verdict
+}
+
+// NewChecker returns a checker that shares the guard's rules and history.
+func (g *Guard) NewChecker() *Checker { return &Checker{judge: judge{guard: g}} }
+
+// Check judges an input. The verdict is lent until the next call.
+func (c *Checker) Check(in Input) *Verdict {
+	c.facts = policy.Facts{User: in.User, Database: in.Database, Address: in.Address}
+	if int64(len(in.SQL)) > int64(c.guard.Rules().Policy.Limits.StatementSize) {
+		c.verdict = Verdict{Action: policy.Block, Would: policy.Block, TooLarge: true, Facts: &c.facts}
+		return &c.verdict
+	}
+	c.read(source{sql: in.SQL, dialect: in.Dialect}, nil)
+	c.predict()
+	c.decide()
+	if in.Took > 0 && c.record != nil {
+		c.guard.history.Observe(c.record, in.Took)
+	}
+	c.verdict = Verdict{
+		Action: c.decision.Action, Would: c.decision.Would, Matches: c.decision.Matches,
+		Facts: &c.facts, Shape: c.analysis.shape, ShapeText: c.analysis.shapeText,
+	}
+	return &c.verdict
+}
+
+// Event returns what the log would say about the last input, whose SQL must
+// still be valid: the rule, its reason, and the masked statement if it could be
+// read. It is nil if nothing matched.
+func (c *Checker) Event() *eventlog.Event {
+	if c.verdict.TooLarge {
+		return &eventlog.Event{Reason: fmt.Sprintf("the statement is larger than limits.statement_size, %d bytes", c.guard.Rules().Policy.Limits.StatementSize)}
+	}
+	match := c.decision.Strongest()
+	if match == nil {
+		return nil
+	}
+	e := &eventlog.Event{Rule: match.Rule.Name, Reason: match.Rule.Conditions()}
+	c.explain(e, match)
+	return e
+}

@@ -1,0 +1,84 @@
+package guard
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/pgmoat/pgmoat/internal/sqltree"
+	"github.com/pgmoat/pgmoat/policy"
+	"github.com/pgmoat/pgmoat/proxy"
+	"github.com/pgmoat/pgmoat/timing"
+)
+
+var errUnknownEncoding = errors.New("the client's encoding is unknown to pgmoat: connect with client_encoding=UTF8")
+
+// judge decides about one client's statements, one at a time. Its fields hold
+// the last statement until the next.
+type judge struct {
+	guard    *Guard
+	rules    *Rules
+	source   source
+	analysis *analysis
+	facts    policy.Facts
+	decision policy.Decision
+	// splice is nil unless the baseline lacks the shape.
+	splice *spliceCheck
+	// record is nil if the statement was judged without its run time.
+	record *timing.Record
+}
+
+// read gathers the facts that the text gives. known is its earlier analysis, or nil.
+func (j *judge) read(in source, known *analysis) {
+	j.rules, j.source, j.record = j.guard.Rules(), in, nil
+	if known == nil || known.generation != j.rules.generation {
+		known = j.rules.analyse(in)
+	}
+	j.analysis = known
+	j.facts = policy.Facts{
+		User: j.facts.User, Database: j.facts.Database, Address: j.facts.Address, SearchPath: j.facts.SearchPath,
+		Unreadable: known.unreadable != nil, Shape: known.shape, Commands: known.commands,
+		Dynamic: known.dynamic, Statements: known.statements, Score: known.score, Structure: known.structure.Load(),
+	}
+	j.consultBaseline()
+}
+
+// predict adds the run time that the history gives.
+func (j *judge) predict() {
+	if j.facts.Unreadable {
+		return
+	}
+	j.record = j.guard.history.Record(timing.Key{Shape: j.facts.Shape, User: j.facts.User, Database: j.facts.Database}, &j.analysis.record)
+	j.facts.Predicted, j.facts.HasPrediction = j.record.Predict()
+}
+
+func (j *judge) decide() {
+	j.rules.Policy.Decide(&j.facts, &j.decision)
+	if j.decision.NeedsStructure {
+		j.facts.Structure = j.structure()
+		j.rules.Policy.Decide(&j.facts, &j.decision)
+	}
+	if learner := j.guard.options.Learner; learner != nil && !j.facts.Unreadable {
+		learner.Observe(j.lesson())
+	}
+}
+
+func identify(client *proxy.Client) policy.Facts {
+	return policy.Facts{User: client.User, Database: client.Database, Address: client.Address.Addr(), SearchPath: requestedSchemas(client)}
+}
+
+// requestedSchemas returns the schemas that a client put on its search path at login.
+func requestedSchemas(client *proxy.Client) []string {
+	lists := []string{client.SearchPath}
+	// In options a backslash escapes the next character, and a name may be spelled with dashes.
+	for option := range strings.FieldsSeq(strings.NewReplacer(`\\`, `\`, `\ `, "\x00", "\\\t", "\x00", `\`, "").Replace(client.Options)) {
+		name, value, _ := strings.Cut(option, "=")
+		if strings.HasSuffix(strings.ReplaceAll(strings.ToLower(name), "-", "_"), "search_path") {
+			lists = append(lists, strings.ReplaceAll(value, "\x00", " "))
+		}
+	}
+	var schemas []string
+	for _, list := range lists {
+		schemas = append(schemas, sqltree.SplitNames(list, ',')...)
+	}
+	return schemas
+}

@@ -1,0 +1,74 @@
+package guard
+
+import (
+	"fmt"
+	"os"
+	"sync/atomic"
+
+	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/baseline"
+	"github.com/pgmoat/pgmoat/internal/eventlog"
+	"github.com/pgmoat/pgmoat/policy"
+)
+
+// Files names what to load. Baseline and Model override the policy's own
+// settings. Without a Policy, the default one is used.
+type Files struct{ Policy, Baseline, Model string }
+
+// Rules is all that a reload replaces together. It is shared read-only.
+type Rules struct {
+	Policy *policy.Policy
+	Model  *detector.Model
+	// Baseline is nil if there is none.
+	Baseline *baseline.Index
+
+	inForce eventlog.InForce
+	// generation tells a prepared statement that it was judged under other rules.
+	generation uint64
+	cache      *analysisCache
+}
+
+var generations atomic.Uint64
+
+// Load reads the files, all or nothing.
+func Load(files Files) (*Rules, error) {
+	p := policy.Default()
+	if files.Policy != "" {
+		text, err := os.ReadFile(files.Policy)
+		if err != nil {
+			return nil, fmt.Errorf("policy: %w: name a policy file, or write one with `pgmoat policy init`", err)
+		}
+		if p, err = policy.Parse(files.Policy, text); err != nil {
+			return nil, err
+		}
+	}
+	if files.Baseline != "" {
+		p.Baseline = files.Baseline
+	}
+	if files.Model != "" {
+		p.Model = files.Model
+	}
+	return NewRules(p)
+}
+
+// NewRules reads the baseline and model that a policy names.
+func NewRules(p *policy.Policy) (*Rules, error) {
+	r := &Rules{Policy: p, Model: detector.Shipped(), generation: generations.Add(1), cache: newAnalysisCache(int64(p.Limits.StatementCache))}
+	if p.Model != "" {
+		data, err := os.ReadFile(p.Model)
+		if err != nil {
+			return nil, fmt.Errorf("model: %w: name a file from `pgmoat-lab detector train`, or none for the built-in model", err)
+		}
+		if r.Model, err = detector.Unmarshal(data); err != nil {
+			return nil, fmt.Errorf("model %s: %w", p.Model, err)
+		}
+	}
+	r.inForce = eventlog.InForce{Mode: p.Mode.String(), Policy: p.Hash, Model: r.Model.Hash()}
+	if err := r.loadBaseline(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// InForce returns the mode and the hashes of the files.
+func (r *Rules) InForce() eventlog.InForce { return r.inForce }

@@ -1,0 +1,157 @@
+package guard
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pgmoat/pgmoat/internal/eventlog"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/policy"
+	"github.com/pgmoat/pgmoat/proxy"
+	"github.com/pgmoat/pgmoat/timing"
+)
+
+// session carries out the decisions about one connection's statements.
+type session struct {
+	judge
+	client *proxy.Client
+	wire   proxy.Wire
+}
+
+func (s *session) Ambiguous(text []byte) bool { return sqltext.DependsOnDialect(text) }
+
+func (s *session) Close() {}
+
+func (s *session) readStatement(statement *proxy.Statement) {
+	known, _ := statement.Note.(*analysis)
+	s.read(sourceOf(statement), known)
+	statement.Note = s.analysis
+}
+
+// Parse leaves run time to Bind, where the values are known.
+func (s *session) Parse(statement *proxy.Statement) *proxy.Refusal {
+	s.readStatement(statement)
+	s.decide()
+	if s.decision.Action == policy.Block {
+		return s.block()
+	}
+	// It is logged now because a probe often fails here, and is never bound.
+	if i := slices.IndexFunc(s.decision.Matches, func(m policy.Match) bool { return m.Rule.Action != policy.Throttle }); i >= 0 {
+		match := &s.decision.Matches[i]
+		if s.decision.Action == policy.Log {
+			match = s.decision.Strongest()
+		}
+		s.log(match)
+		statement.Mark = s.matchMark()
+	}
+	return nil
+}
+
+// matchMark stands for the decision, so that a first Bind does not repeat its Parse's event.
+func (s *session) matchMark() uint64 {
+	return s.rules.generation<<32 | uint64(len(s.decision.Matches))
+}
+
+func (s *session) Bind(statement *proxy.Statement, _ proxy.Values) (proxy.Run, *proxy.Refusal) {
+	s.readStatement(statement)
+	if len(s.analysis.executes) > 0 {
+		if refusal := s.judgeExecuted(statement); refusal != nil {
+			return proxy.Run{}, refusal
+		}
+	}
+	s.predict()
+	s.decide()
+	logged := statement.Mark == s.matchMark()
+	statement.Mark = 0
+	switch action := s.decision.Action; {
+	case action == policy.Block:
+		return proxy.Run{}, s.block()
+	case action == policy.Log && !logged:
+		s.log(s.decision.Strongest())
+	}
+	s.guard.verdicts[s.decision.Action].Add(1)
+
+	run := proxy.Run{Note: s.record, ReadsCopyData: s.analysis.readsCopyData, Watch: !s.facts.HasPrediction || s.facts.Predicted > fast}
+	if run.ReadsCopyData {
+		run.Note = (*timing.Record)(nil) // its time is the client's
+	}
+	if s.analysis.changesNames {
+		run.Names = nameChanges(s.source)
+	}
+	if s.decision.Action == policy.Throttle || s.decision.Timeout > 0 || len(s.decision.Overruns) > 0 {
+		s.control(&run)
+	}
+	s.source = source{} // the text was on loan
+	return run, nil
+}
+
+// judgeExecuted applies today's rules to the statements that EXECUTE names.
+func (s *session) judgeExecuted(statement *proxy.Statement) *proxy.Refusal {
+	for _, name := range s.analysis.executes {
+		if prepared := s.wire.Prepared(name); prepared != nil {
+			s.readStatement(prepared)
+			if s.decide(); s.decision.Action == policy.Block {
+				refusal := s.block()
+				refusal.Begin = leadingBegin(statement.Text)
+				return refusal
+			}
+		}
+	}
+	s.readStatement(statement)
+	return nil
+}
+
+func (s *session) block() *proxy.Refusal {
+	s.guard.verdicts[policy.Block].Add(1)
+	match := s.decision.Strongest()
+	e := s.event(eventlog.QueryBlocked, "blocked a statement", match)
+	defer s.guard.Emit(e)
+	refusal := deny(e, proxy.CodeBlocked, "statement blocked by policy rule %q", match.Rule.Name)
+	if errors.Is(s.analysis.unreadable, sqltext.ErrTooManyTokens) {
+		refusal = deny(e, proxy.CodeTooLarge, "statement too large to inspect for policy rule %q", match.Rule.Name)
+	}
+	refusal.Begin = s.begin()
+	return refusal
+}
+
+func (s *session) begin() string {
+	if s.analysis.operation != sqltext.CmdBegin && s.analysis.unreadable == nil {
+		return ""
+	}
+	return leadingBegin(s.source.sql)
+}
+
+func (s *session) log(match *policy.Match) {
+	what := "logged a statement"
+	if match.Rule.Action > policy.Log {
+		what = fmt.Sprintf("would %s a statement", match.Rule.Action)
+	}
+	s.guard.Emit(s.event(eventlog.QueryLogged, what, match))
+}
+
+func (s *session) event(action eventlog.Action, what string, match *policy.Match) *eventlog.Event {
+	e := ruleEvent(action, what, s.rules, s.client, &s.decision, match)
+	s.explain(e, match)
+	return e
+}
+
+// fast is the time below which a statement is not worth timing by itself in a pipeline.
+const fast = 5 * time.Millisecond
+
+func (s *session) Finish(note any, outcome proxy.Outcome) {
+	record, _ := note.(*timing.Record)
+	if run, ok := note.(*controlledRun); ok {
+		record = run.record
+		s.release(run, outcome)
+	}
+	switch {
+	case record == nil:
+	case !outcome.Exact:
+	case outcome.Result == proxy.Completed:
+		s.guard.history.Observe(record, outcome.Elapsed)
+	case outcome.Result == proxy.Partial || outcome.Result == proxy.Failed && outcome.Elapsed > fast:
+		s.guard.history.ObserveAtLeast(record, outcome.Elapsed)
+	}
+}
