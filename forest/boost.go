@@ -128,8 +128,7 @@ func (b *booster) slope(residual float64) float64 {
 }
 
 // bestConstant returns the one value that best fits the samples' residuals.
-// For Huber it takes one step from the median, as in Friedman's "Greedy
-// Function Approximation" (2001).
+// For Huber it takes one step from the median, which comes close enough.
 func (b *booster) bestConstant(samples []sample) float64 {
 	var center float64
 	if b.options.Loss != Squared {

@@ -10,28 +10,33 @@ import (
 const (
 	// blockTrees is how many trees are evaluated together, with state that fits on the stack.
 	blockTrees = 128
-	// crownExits is the number of bits in a tree's word.
-	crownExits = 64
-	// lanes is how many trees' words are combined at once, in registers.
+	// A crown has up to crownWords words, each with a bit for wordExits exits.
+	crownWords = 4
+	wordExits  = 64
+	blockWords = blockTrees * crownWords
+	// wordWorth is how many steps of walking a further word must save the average
+	// training row. It was found by timing forests of several kinds.
+	wordWorth = 0.7
+	// lanes is how many words are combined at once, in registers.
 	lanes = 8
 )
 
 // A block is a group of trees compiled so that a zero feature costs nothing.
 //
-// The 63 most travelled splits of a tree are its crown, which leaves by one of
-// 64 exits. Each tree has a word with a bit for each exit, near before far. A
-// split that goes far clears the bits of its near subtree, whether or not the
-// row would reach it, and the lowest bit left is the exit that a walk would take
-// (Lucchese and others, "QuickScorer", 2015). A zero never goes far, so only
-// non-zero features have any work to do. What lies below an exit is walked.
+// The most travelled splits of a tree are its crown. Each tree has a few words,
+// with a bit for each of the crown's exits, near before far. A split that goes
+// far clears the bits of its near subtree, whether or not the row would reach
+// it, and the first bit left is the exit that a walk would take. That is the
+// QuickScorer method, but here a zero never goes far, so only non-zero features
+// have any work to do. What lies below an exit is walked.
 type block struct {
-	trees  int
-	probes []probe
-	steps  []step
-	cuts   []cut
-	sheets []laneWords // runs of laneGroups each; the first run clears nothing
-	exits  [][crownExits]link
-	splits []compactSplit
+	firstWords []uint16 // for each tree
+	probes     []probe
+	steps      []step
+	cuts       []cut
+	sheets     []laneWords       // runs of laneGroups each; the first run clears nothing
+	exits      [][wordExits]link // for each word, by [slotOf]
+	splits     []compactSplit
 }
 
 // A probe stands for all the crowns' splits on one side.
@@ -42,7 +47,7 @@ type probe struct {
 }
 
 // A step says what to clear when a side exceeds limit but not the next step's.
-// A sheet holds the effect of many splits on every tree's word, and the cuts add
+// A sheet holds the effect of many splits on every word, and the cuts add
 // those since the sheet was made. Sheets are so much faster than cuts that one
 // is made as soon as a few cuts have gathered.
 type step struct {
@@ -51,10 +56,10 @@ type step struct {
 	cutStart, cutEnd uint32
 }
 
-// A cut is one split's effect on its tree's word.
+// A cut is one split's effect on one word.
 type cut struct {
 	keep  uint64
-	tree  uint32
+	word  uint32
 	limit int32
 }
 
@@ -72,27 +77,14 @@ type compactSplit struct {
 	next  [2]link // near, far
 }
 
-func (b *block) laneGroups() int { return (b.trees + lanes - 1) / lanes }
+func (b *block) laneGroups() int { return (len(b.exits) + lanes - 1) / lanes }
 
 func compile(trees []tree) block {
-	b := block{trees: len(trees), exits: make([][crownExits]link, len(trees)), splits: make([]compactSplit, 1)}
+	b := block{splits: make([]compactSplit, 1)}
 	cutsBySide := map[side][]cut{}
-	for i, t := range trees {
-		crown := t.crown()
-		var visit func(at uint32, firstExit int) (nextExit int)
-		visit = func(at uint32, firstExit int) int {
-			if !slices.Contains(crown, at) {
-				b.exits[i][firstExit] = b.link(t, at)
-				return firstExit + 1
-			}
-			farExit := visit(at+1, firstExit)
-			near := uint64(1)<<farExit - uint64(1)<<firstExit
-			cutsBySide[t[at].side] = append(cutsBySide[t[at].side], cut{^near, uint32(i), t[at].limit()})
-			return visit(t[at].far, farExit)
-		}
-		visit(0, 0)
+	for _, t := range trees {
+		b.addTree(t, cutsBySide)
 	}
-
 	b.sheets = b.blankSheet()
 	for _, s := range slices.Sorted(maps.Keys(cutsBySide)) {
 		b.addProbe(s, cutsBySide[s])
@@ -100,19 +92,53 @@ func compile(trees []tree) block {
 	return b
 }
 
-// crown returns the splits that most training rows passed through.
-func (t tree) crown() []uint32 {
-	var crown []uint32
-	edge := []uint32{0}
-	for len(crown) < crownExits-1 {
-		edge = slices.DeleteFunc(edge, func(at uint32) bool { return t[at].isLeaf() })
-		if len(edge) == 0 {
-			break
+// addTree gives a tree its words and exits, and adds its crown's cuts to cutsBySide.
+func (b *block) addTree(t tree, cutsBySide map[side][]cut) {
+	crown := t.crown()
+	slices.Sort(crown)
+	firstWord := len(b.exits)
+	b.firstWords = append(b.firstWords, uint16(firstWord))
+	b.exits = append(b.exits, make([][wordExits]link, len(crown)/wordExits+1)...)
+
+	var visit func(at uint32, firstExit int) (nextExit int)
+	visit = func(at uint32, firstExit int) int {
+		if _, inCrown := slices.BinarySearch(crown, at); !inCrown {
+			b.exits[firstExit/wordExits][slotOf(1<<(firstExit%wordExits))] = b.link(t, at)
+			return firstExit + 1
 		}
-		busiest := slices.MaxFunc(edge, func(a, b uint32) int { return cmp.Compare(t[a].rows, t[b].rows) })
-		crown = append(crown, busiest)
-		edge[slices.Index(edge, busiest)] = busiest + 1
-		edge = append(edge, t[busiest].far)
+		farExit := visit(at+1, firstExit)
+		for word := firstExit / wordExits; word*wordExits < farExit; word++ {
+			near := uint64(1)<<(farExit-word*wordExits) - uint64(1)<<max(firstExit-word*wordExits, 0)
+			cutsBySide[t[at].side] = append(cutsBySide[t[at].side], cut{^near, uint32(word), t[at].limit()})
+		}
+		return visit(t[at].far, farExit)
+	}
+	visit(0, firstWord*wordExits)
+}
+
+// crown returns the splits that most training rows passed through: as many as
+// fit one word, and a word's worth more for as long as that pays.
+func (t tree) crown() []uint32 {
+	var crown, edge []uint32 // the edge is the splits just below the crown, by rising rows
+	reach := func(at uint32) {
+		if !t[at].isLeaf() {
+			place, _ := slices.BinarySearchFunc(edge, at, func(a, b uint32) int { return cmp.Compare(t[a].rows, t[b].rows) })
+			edge = slices.Insert(edge, place, at)
+		}
+	}
+	reach(0)
+	for words := 1; words <= crownWords; words++ {
+		before, stepsSaved := len(crown), 0.0
+		for len(edge) > 0 && len(crown) < words*wordExits-1 {
+			busiest := edge[len(edge)-1]
+			crown, edge = append(crown, busiest), edge[:len(edge)-1]
+			stepsSaved += float64(t[busiest].rows)
+			reach(busiest + 1)
+			reach(t[busiest].far)
+		}
+		if words > 1 && stepsSaved <= wordWorth*float64(t[0].rows) {
+			return crown[:before]
+		}
 	}
 	return crown
 }
@@ -145,7 +171,7 @@ func (b *block) addProbe(s side, cuts []cut) {
 	current := step{cutStart: uint32(len(b.cuts))}
 	for i, c := range cuts {
 		b.cuts = append(b.cuts, c)
-		sheet[c.tree/lanes][c.tree%lanes] &= c.keep
+		sheet[c.word/lanes][c.word%lanes] &= c.keep
 		if i+1 < len(cuts) && cuts[i+1].limit == c.limit {
 			continue
 		}

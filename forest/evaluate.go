@@ -1,12 +1,12 @@
 package forest
 
-import "math/bits"
-
 // probeBatch is how many probes are sifted before their effects are applied.
 const probeBatch = 256
 
-// words holds, for each tree of a block, the exits that are still possible.
-type words [blockTrees / lanes]laneWords
+// words holds the exits of a block that are still possible.
+type words [blockWords / lanes]laneWords
+
+func (w *words) at(word uint) *uint64 { return &w[word%blockWords/lanes][word%lanes] }
 
 // evaluate returns each tree's answer for x, in answers.
 func (b *block) evaluate(x []float32, answers *[blockTrees]float32) []float32 {
@@ -16,17 +16,24 @@ func (b *block) evaluate(x []float32, answers *[blockTrees]float32) []float32 {
 		b.apply(b.probes[start:min(start+probeBatch, len(b.probes))], x, &open)
 	}
 
-	var walkers [blockTrees]walker
-	walking := 0
-	for i := range b.exits {
-		i %= blockTrees
-		exit := b.exits[i][bits.TrailingZeros64(open[i/lanes][i%lanes])%crownExits]
-		answers[i] = exit.answer
-		walkers[walking%blockTrees] = walker{uint32(i), exit.split}
-		walking += oneIf(exit.split != 0)
+	var nextOpen [blockWords]uint16 // the first word from this one on that has an exit left
+	next := 0
+	for word := len(b.exits) - 1; word >= 0; word-- {
+		if *open.at(uint(word)) != 0 {
+			next = word
+		}
+		nextOpen[uint(word)%blockWords] = uint16(next)
 	}
-	b.walk(walkers[:walking], x, answers)
-	return answers[:b.trees]
+
+	var walkers [blockTrees]walker
+	firstWords := b.firstWords[:min(len(b.firstWords), blockTrees)]
+	for i, first := range firstWords {
+		word := uint(nextOpen[first%blockWords])
+		exit := b.exits[word][slotOf(*open.at(word))]
+		answers[i], walkers[i] = exit.answer, walker{uint32(i), exit.split}
+	}
+	b.walk(walkers[:len(firstWords)], x, answers)
+	return answers[:len(firstWords)]
 }
 
 // apply clears the exits that the probes rule out. Like the rest of this file,
@@ -45,7 +52,7 @@ func (b *block) apply(probes []probe, x []float32, open *words) {
 		p := &probes[i]
 		s := lastExceeded(b.steps[p.start:p.end], p.side.magnitude(x))
 		for _, c := range b.cuts[s.cutStart:s.cutEnd] {
-			open[c.tree%blockTrees/lanes][c.tree%lanes] &= c.keep
+			*open.at(uint(c.word)) &= c.keep
 		}
 		sheets[sheetCount%probeBatch] = s.sheet
 		sheetCount += uint(oneIf(s.sheet != 0))
@@ -75,22 +82,25 @@ func (w *laneWords) combine(sheets []laneWords, chosen []uint32) {
 	w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7] = w0, w1, w2, w3, w4, w5, w6, w7
 }
 
-// A walker is a tree that has not reached a leaf yet.
+// A walker is a tree on its way to a leaf.
 type walker struct{ tree, split uint32 }
 
 // walk advances all the walkers in turn, so that their cache misses overlap.
 func (b *block) walk(walkers []walker, x []float32, answers *[blockTrees]float32) {
 	splits := b.splits
 	for len(walkers) > 0 {
+		// Drop those at a leaf in a pass of its own, or each step below would wait for the one before.
 		left := 0
 		for _, w := range walkers {
-			s := &splits[w.split]
-			next := s.next[oneIf(s.side.magnitude(x) > s.limit)]
-			answers[w.tree%blockTrees] = next.answer
-			walkers[left] = walker{w.tree, next.split}
-			left += oneIf(next.split != 0)
+			walkers[left] = w
+			left += oneIf(w.split != 0)
 		}
 		walkers = walkers[:left]
+		for i, w := range walkers {
+			s := &splits[w.split]
+			next := s.next[oneIf(s.side.magnitude(x) > s.limit)]
+			answers[w.tree%blockTrees], walkers[i].split = next.answer, next.split
+		}
 	}
 }
 
@@ -101,3 +111,7 @@ func oneIf(condition bool) int {
 	}
 	return 0
 }
+
+// slotOf maps a word's lowest bit to its own number below 64, by a de Bruijn
+// sequence. Counting trailing zeros would do, but is slow on baseline x86-64.
+func slotOf(word uint64) uint64 { return word & -word * 0x03f79d71b4ca8b09 >> 58 }

@@ -30,7 +30,7 @@ func TestCompiledEqualsPlainWalk(t *testing.T) {
 		width := rapid.SampledFrom([]int{1, 3, 40, 700}).Draw(t, "width")
 		trees := make([]tree, rapid.SampledFrom([]int{1, 7, blockTrees, blockTrees + 9}).Draw(t, "trees"))
 		for i := range trees {
-			trees[i] = randomTree(random, nil, width, []int{0, 5, crownExits - 1, crownExits, 150}[random.IntN(5)])
+			trees[i] = randomTree(random, nil, width, []int{0, 5, wordExits - 1, wordExits, 150, 700}[random.IntN(6)])
 		}
 		f := newForest(width, 1, trees)
 		plain := plainFormOf(f)

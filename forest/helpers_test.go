@@ -82,7 +82,7 @@ func flags(random *rand.Rand, x []float32) float64 {
 	return 0
 }
 
-// friedman is the first benchmark of Friedman's MARS paper, moved to straddle
+// friedman is the regression problem known as Friedman 1, moved to straddle
 // zero. It needs five features, and its standard deviation is about 5.
 func friedman(random *rand.Rand, x []float32) float64 {
 	for i := range x {
