@@ -82,7 +82,7 @@ func TestInconsistentFilesAreNamed(t *testing.T) {
 // FuzzUnmarshal seals its input, so that it gets past the checksum.
 func FuzzUnmarshal(f *testing.F) {
 	f.Add(versionOne, float32(-2))
-	file := fileOf(f, mustTrain(f, generate(1, 200, 5, friedman), Options{Trees: 2}))
+	file := fileOf(f, mustTrain(f, generate(1, 120, 5, friedman), Options{Trees: 1}))
 	f.Add(string(file[len(magic):len(file)-crc32.Size]), float32(0.1))
 	f.Fuzz(func(t *testing.T, body string, value float32) {
 		forest, err := Unmarshal(seal(body))

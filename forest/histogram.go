@@ -12,10 +12,15 @@ func tallyOf(s sample) tally {
 	return tally{float64(s.weight), float64(s.weight) * float64(s.target), 1}
 }
 
-func (t *tally) add(u tally) {
-	t.weight += u.weight
-	t.sum += u.sum
-	t.rows += u.rows
+func totalOf(samples []sample) (total tally) {
+	for _, s := range samples {
+		total = total.plus(tallyOf(s))
+	}
+	return total
+}
+
+func (t tally) plus(u tally) tally {
+	return tally{t.weight + u.weight, t.sum + u.sum, t.rows + u.rows}
 }
 
 func (t tally) minus(u tally) tally {
@@ -28,66 +33,89 @@ func (t tally) fit(shrink float64) float64 { return t.sum * t.sum / (t.weight + 
 
 // A histogram tallies one node's samples by column and bin. It tracks which
 // bins are in use, so a small node is scanned and cleared in little time.
+// Bin 0 is never reported: it is what the others leave of the node's total.
 type histogram struct {
 	m     *matrix
 	bins  []tally
 	inUse []binSet // for each column
+	met   []uint32 // the sparse columns that have been added to, marked by the bit of bin 0
 }
 
 type binSet [maxBins / 64]uint64
 
 func newHistogram(m *matrix) histogram {
-	return histogram{m, make([]tally, m.binCount), make([]binSet, len(m.columns))}
+	return histogram{m: m, bins: make([]tally, m.binCount), inUse: make([]binSet, len(m.columns))}
 }
 
-// addSparse tallies the sparse columns, and appends those that it met to columns.
-func (h *histogram) addSparse(samples []sample, columns []uint32) []uint32 {
+// addSparse tallies the samples in every sparse column.
+func (h *histogram) addSparse(samples []sample) {
 	for _, s := range samples {
 		t := tallyOf(s)
 		for _, cell := range h.m.sparseCells(s.row) {
 			c, bin := cell>>8, uint8(cell)
 			used := &h.inUse[c]
-			if used[0]&1 == 0 { // bin 0 is never a cell, so its bit can mark the column as met
+			if used[0]&1 == 0 {
 				used[0] |= 1
-				columns = append(columns, c)
+				h.met = append(h.met, c)
 			}
 			used[bin/64] |= 1 << (bin % 64)
-			h.bins[h.m.columns[c].firstBin+int(bin)].add(t)
+			slot := &h.bins[h.m.firstBins[c]+uint32(bin)]
+			*slot = slot.plus(t)
 		}
 	}
-	return columns
+}
+
+// removeSparse undoes addSparse for some of its samples.
+func (h *histogram) removeSparse(samples []sample) {
+	for _, s := range samples {
+		t := tallyOf(s)
+		for _, cell := range h.m.sparseCells(s.row) {
+			c, bin := cell>>8, uint8(cell)
+			slot := &h.bins[h.m.firstBins[c]+uint32(bin)]
+			if *slot = slot.minus(t); slot.rows == 0 {
+				*slot = tally{} // rounding may have left a trace
+				h.inUse[c][bin/64] &^= 1 << (bin % 64)
+			}
+		}
+	}
+}
+
+func (h *histogram) clearSparse() {
+	for _, c := range h.met {
+		h.clear(c)
+	}
+	h.met = h.met[:0]
 }
 
 func (h *histogram) addDense(samples []sample, c uint32) {
-	col := &h.m.columns[c]
-	rowBins, bins := col.bins, h.bins[col.firstBin:]
+	rowBins, bins := h.m.columns[c].bins, h.bins[h.m.firstBins[c]:]
 	var used binSet
 	for _, s := range samples {
-		if bin := rowBins[s.row]; bin != 0 {
-			used[bin/64] |= 1 << (bin % 64)
-			bins[bin].add(tallyOf(s))
-		}
+		bin := rowBins[s.row]
+		used[bin/64] |= 1 << (bin % 64)
+		bins[bin] = bins[bin].plus(tallyOf(s))
 	}
 	h.inUse[c] = used
 }
 
-// drain clears a column, and appends the bins above 0 that were in use to dst, highest first.
-func (h *histogram) drain(c uint32, dst []filledBin) []filledBin {
-	bins, used := h.bins[h.m.columns[c].firstBin:], &h.inUse[c]
-	used[0] &^= 1
-	for word := len(used) - 1; word >= 0; word-- {
-		for used[word] != 0 {
-			top := bits.Len64(used[word]) - 1
-			used[word] &^= 1 << top
-			bin := word*64 + top
-			dst = append(dst, filledBin{bins[bin], bin})
-			bins[bin] = tally{}
+func (h *histogram) clear(c uint32) {
+	bins := h.bins[h.m.firstBins[c]:]
+	for word, used := range h.inUse[c] {
+		for ; used != 0; used &= used - 1 {
+			bins[word*64+bits.TrailingZeros64(used)] = tally{}
+		}
+	}
+	h.inUse[c] = binSet{}
+}
+
+// filled appends the numbers of a column's bins above 0 that are in use, lowest first.
+func (h *histogram) filled(c uint32, dst []uint8) []uint8 {
+	set := h.inUse[c]
+	set[0] &^= 1
+	for word, used := range set {
+		for ; used != 0; used &= used - 1 {
+			dst = append(dst, uint8(word*64+bits.TrailingZeros64(used)))
 		}
 	}
 	return dst
-}
-
-type filledBin struct {
-	tally
-	bin int
 }

@@ -14,12 +14,14 @@ const maxBins = 256
 // draws them. The rest are stored by row, so that a node pays for the values
 // its rows have, however many columns there are.
 type matrix struct {
-	samples  []sample
-	columns  []column
-	dense    []uint32 // the columns that have bins
-	cells    []uint32 // column<<8 | bin of the other columns, by row, ascending
-	rowStart []int    // row i has cells[rowStart[i]:rowStart[i+1]]
-	binCount int
+	samples   []sample
+	columns   []column
+	dense     []uint32 // the columns that have bins
+	cells     []uint32 // column<<8 | bin of the other columns, by row, ascending
+	rowStart  []int    // row i has cells[rowStart[i]:rowStart[i+1]]
+	sketches  []uint64 // for each row, bit column%64 of each of its cells
+	firstBins []uint32 // where each column's bins start in a histogram
+	binCount  int
 }
 
 // A sample is a row as one tree sees it.
@@ -29,10 +31,9 @@ type sample struct {
 }
 
 type column struct {
-	side     side
-	limits   []float32 // a value above limits[b] is in a bin above b
-	bins     []uint8   // for each row; nil in a sparse column
-	firstBin int       // where its bins start in a histogram
+	side   side
+	limits []float32 // a value above limits[b] is in a bin above b
+	bins   []uint8   // for each row; nil in a sparse column
 }
 
 // sideValues lists the non-zero values of one side.
@@ -82,16 +83,19 @@ func newMatrix(ctx context.Context, data *Dataset, drawn float64, workers int) (
 	if err != nil {
 		return nil, err
 	}
-	m.store(sides, bins, min(drawn, 0.5))
+	// A dense column costs a pass at each level that draws it, and a sparse one a
+	// few passes over its cells in all. The constants were found by timing.
+	m.store(sides, bins, min(5*drawn, 0.3))
 	return m, nil
 }
 
 // store lays out the bins. A column is dense if more than denseShare of its rows are non-zero.
 func (m *matrix) store(sides []sideValues, bins [][]uint8, denseShare float64) {
+	m.sketches = make([]uint64, len(m.samples))
 	byRow := make([][]uint32, len(m.samples))
 	for c := range m.columns {
 		col := &m.columns[c]
-		col.firstBin = m.binCount
+		m.firstBins = append(m.firstBins, uint32(m.binCount))
 		m.binCount += len(col.limits) + 1
 
 		rows := sides[col.side].rows
@@ -104,6 +108,7 @@ func (m *matrix) store(sides []sideValues, bins [][]uint8, denseShare float64) {
 				col.bins[row] = bins[c][i]
 			} else {
 				byRow[row] = append(byRow[row], uint32(c)<<8|uint32(bins[c][i]))
+				m.sketches[row] |= 1 << (c % 64)
 			}
 		}
 	}
@@ -155,6 +160,9 @@ func between(low, high float32) float32 {
 func (m *matrix) sparseCells(row uint32) []uint32 {
 	return m.cells[m.rowStart[row]:m.rowStart[row+1]]
 }
+
+// mayHave is a quick test that is false for most rows with a zero in a sparse column.
+func (m *matrix) mayHave(row, column uint32) bool { return m.sketches[row]>>(column%64)&1 != 0 }
 
 // A split sends a row far if its bin in the column is above bin.
 type split struct {

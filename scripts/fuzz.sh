@@ -14,5 +14,5 @@ if [ -z "$targets" ]; then
 fi
 echo "$targets" | while read -r package target; do
 	echo "== $package $target"
-	go test -run '^$' -fuzz "^$target\$" -fuzztime "$1" "$package"
+	go test -run '^$' -fuzz "^$target\$" -fuzztime "$1" -fuzzminimizetime 1s "$package"
 done
