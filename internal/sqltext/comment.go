@@ -12,6 +12,7 @@ type Cut uint8
 // What a comment can cut off.
 const (
 	CutNothing Cut = iota
+	CutLine        // a clause on a line of its own or within the text, as people comment code out
 	CutClause      // the rest of a statement, such as AND owner = 7
 	CutBracket     // the bracket that was to close one before it
 	CutQuote       // the quote that was to close a string before it
@@ -63,12 +64,12 @@ func (t *Text) CutBy(i int) Cut {
 		return CutQuote
 	case comment.Flags&StrayClose != 0 && closesBracket(body):
 		return CutBracket
-	case int(comment.End) >= len(t.SQL) || sameLine && before.IsValue():
-		if holdsClause(body) {
-			return CutClause
-		}
+	case !last && !before.IsValue() || !holdsClause(body):
+		return CutNothing
+	case last && sameLine:
+		return CutClause
 	}
-	return CutNothing
+	return CutLine
 }
 
 // closesString reports whether a comment's first quote, apostrophes aside, is

@@ -310,7 +310,7 @@ func (t *Text) evalCase(node *Node, depth int) Value {
 		case join == OpNone:
 			subject = t.eval(id, depth)
 		case join == OpWhen && len(subject.Text) <= maxWorkedText:
-			truth := compare(OpEqual, subject, t.eval(id, depth))
+			truth := Compare(OpEqual, subject, t.eval(id, depth))
 			if truth == TruthUnknown {
 				return Value{}
 			}

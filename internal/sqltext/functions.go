@@ -177,7 +177,7 @@ func (a *arguments) unified(value Value) Value {
 }
 
 func nullIf(_ *Text, a arguments) Value {
-	switch compare(OpEqual, a.values[0], a.values[1]) {
+	switch Compare(OpEqual, a.values[0], a.values[1]) {
 	case TruthTrue:
 		return TruthNull.value()
 	case TruthUnknown:
@@ -203,7 +203,7 @@ func extreme(beats Op) func(*Text, arguments) Value {
 	return func(_ *Text, a arguments) Value {
 		best := a.values[0]
 		for _, value := range a.values[1:a.count] {
-			if truth := compare(beats, value, best); truth == TruthUnknown {
+			if truth := Compare(beats, value, best); truth == TruthUnknown {
 				return Value{}
 			} else if truth == TruthTrue || best.Type == TypeNull {
 				best = value

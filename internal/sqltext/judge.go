@@ -122,9 +122,9 @@ func (t *Text) constantTest(test *Node) Truth {
 		return truthOf(left.truth() == TruthFalse)
 	case test.Op == OpBetween:
 		low, high := t.eval(second, 0), t.eval(right.Next, 0)
-		truth := compare(OpGreaterOrEqual, left, low).and(compare(OpLessOrEqual, left, high))
+		truth := Compare(OpGreaterOrEqual, left, low).and(Compare(OpLessOrEqual, left, high))
 		if t.At(int(right.From) - 1).Is(KwSymmetric) {
-			return truth.or(compare(OpGreaterOrEqual, left, high).and(compare(OpLessOrEqual, left, low)))
+			return truth.or(Compare(OpGreaterOrEqual, left, high).and(Compare(OpLessOrEqual, left, low)))
 		}
 		return truth
 	case right.Next != 0:
@@ -132,12 +132,12 @@ func (t *Text) constantTest(test *Node) Truth {
 	case test.Op == OpIn && right.Kind == NodeList:
 		return t.compareEach(OpEqual, left, right, false)
 	case test.Op == OpIn:
-		return compare(OpEqual, left, t.eval(second, 0))
+		return Compare(OpEqual, left, t.eval(second, 0))
 	case right.Kind == NodeQuantifier && !test.Has(Negated) && nodes[right.Child].Kind == NodeList:
 		elements := &nodes[nodes[right.Child].Child]
 		return t.compareEach(test.Op, left, elements, t.Tokens[right.Name].Is(KwAll))
 	}
-	return compare(test.Op, left, t.eval(second, 0))
+	return Compare(test.Op, left, t.eval(second, 0))
 }
 
 // compareEach tests a value against any, or all, of a list.
@@ -150,7 +150,7 @@ func (t *Text) compareEach(op Op, left Value, list *Node, all bool) Truth {
 		truth = TruthUnknown
 	}
 	for item := list.Child; item != 0; item = t.parser.Nodes[item].Next {
-		if one := compare(op, left, t.eval(item, 0)); all {
+		if one := Compare(op, left, t.eval(item, 0)); all {
 			truth = truth.and(one)
 		} else {
 			truth = truth.or(one)
@@ -159,7 +159,8 @@ func (t *Text) compareEach(op Op, left Value, list *Node, all bool) Truth {
 	return truth
 }
 
-func compare(op Op, a, b Value) Truth {
+// Compare applies a comparison, LIKE or IS DISTINCT FROM to two values.
+func Compare(op Op, a, b Value) Truth {
 	switch {
 	case a.Type == TypeUnknown || b.Type == TypeUnknown:
 		return TruthUnknown

@@ -1,0 +1,50 @@
+package detector
+
+import (
+	"bytes"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
+
+var cutFindings = [...]Feature{
+	sqltext.CutLine: CommentCutsLine, sqltext.CutClause: CommentCutsClause,
+	sqltext.CutBracket: CommentCutsBracket, sqltext.CutQuote: CommentCutsQuote,
+}
+
+// comments looks for those that cut off the application's own text, and for a text that ends too soon.
+func (in *inspector) comments(tree *sqltext.Tree) {
+	t := in.t
+	if last := t.At(len(t.Tokens) - 1); last.Flags&sqltext.Unterminated != 0 && in.code == sqltext.NotCode {
+		in.reportSpan(Unterminated, Span{Start: int(last.Start), End: int(last.End)})
+	}
+	if len(t.Comments) == 0 || len(tree.Roots) == 0 {
+		return
+	}
+	// Scripts and bodies are written by hand, and their authors comment code out.
+	sent := in.code == sqltext.NotCode || in.code == sqltext.CodeQuery
+	query := false
+	for i := range tree.Statements {
+		if command := tree.Statements[i].Command; definitions.Has(command) && command != sqltext.CmdCreate || in.defines(&tree.Statements[i]) {
+			break
+		} else if query = sent && in.isApplication(tree.Roots[i]); query {
+			break
+		}
+	}
+	for i, comment := range t.Comments {
+		span := Span{Start: int(comment.Start), End: int(comment.End)}
+		switch cut := t.CutBy(i); {
+		case cut == sqltext.CutQuote, cut != sqltext.CutNothing && query:
+			in.reportSpan(cutFindings[cut], span)
+		case comment.Flags&sqltext.Unterminated != 0 && in.code == sqltext.NotCode:
+			in.reportSpan(Unterminated, span)
+		case query && int(comment.End) == len(t.SQL) && comment.Flags&sqltext.LineComment != 0:
+			// With nothing left to cut off, an injected comment still says nothing.
+			switch body := bytes.Trim(in.contents(comment), " \t-+#;"); {
+			case len(body) == 0:
+				in.reportSpan(CommentBlank, span)
+			case !bytes.ContainsAny(body, " =:"):
+				in.reportSpan(CommentTerse, span)
+			}
+		}
+	}
+}

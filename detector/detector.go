@@ -1,0 +1,184 @@
+// Package detector scores a statement for SQL injection. It looks for findings,
+// the things that an injection leaves behind, and a random forest weighs them.
+// The entry points are [Shipped] and [Model.Score]. It does no I/O.
+package detector
+
+import (
+	"math"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
+
+// The scores from which the default policy blocks and logs.
+const (
+	BlockThreshold      = 0.8
+	SuspiciousThreshold = 0.5
+)
+
+// Span is the bytes [Start, End) of a lexed text's SQL.
+type Span struct{ Start, End int }
+
+// Result is a model's answer for one text.
+type Result struct {
+	// Score is the chance, from 0 to 1, that the text is an attack.
+	Score float64
+	// Span and Reason tell of the strongest finding. Both are empty if there is none.
+	// Reason is a constant phrase.
+	Span   Span
+	Reason string
+}
+
+// Evidence is the features of a text, and where each finding first stands.
+type Evidence struct {
+	Set
+	spans [Findings]Span
+}
+
+// Span returns where a finding that is in the set stands.
+func (e *Evidence) Span(f Feature) Span { return e.spans[f] }
+
+// Sorts selects the sorts of feature to work out.
+type Sorts struct{ Findings, Form, Paper bool }
+
+// Scratch is the working memory of one goroutine. The zero value is ready, and
+// once warm it allocates nothing.
+type Scratch struct {
+	evidence  Evidence
+	inspector inspector
+	row       []float32 // all zero between uses
+	memo      *[memoSize]memoEntry
+}
+
+// Scores of sets of findings are remembered, since an application has few such sets.
+const memoSize = 64
+
+type memoEntry struct {
+	model    *Model
+	findings [findingWords]uint64
+	score    float64
+}
+
+// Extract returns the text's features, which are lent until the next use of s.
+func (s *Scratch) Extract(t *sqltext.Text, sorts Sorts) *Evidence {
+	s.evidence.Set = Set{}
+	if sorts.Findings {
+		s.inspector.inspect(t, &s.evidence)
+	}
+	if sorts.Form {
+		addForm(t, &s.evidence.Set)
+	}
+	if sorts.Paper {
+		addPaper(t, &s.evidence.Set)
+	}
+	return &s.evidence
+}
+
+// Evidence lends the features of the text that was last scored.
+func (s *Scratch) Evidence() *Evidence { return &s.evidence }
+
+// Score rates a lexed text, in time linear in its length. A model may be used
+// from many goroutines, each with its own Text and Scratch.
+func (m *Model) Score(t *sqltext.Text, s *Scratch) Result {
+	evidence := s.Extract(t, m.sorts)
+	found := [findingWords]uint64(evidence.Set[:])
+	var result Result
+	switch {
+	case m.sorts.Form || m.sorts.Paper:
+		result.Score = m.ScoreFeatures(&evidence.Set, s)
+		if result.Score >= SuspiciousThreshold {
+			result.Span, result.Reason = Span{End: len(t.SQL)}, Findings.Meaning()
+		}
+	case found == [findingWords]uint64{}:
+		return Result{Score: m.blank}
+	default:
+		result.Score = m.rememberedScore(found, s)
+	}
+	strongest := -1.0
+	for f := range evidence.All() {
+		if f < Findings && m.strength[f] > strongest {
+			strongest, result.Span, result.Reason = m.strength[f], evidence.spans[f], f.Meaning()
+		}
+	}
+	return result
+}
+
+func (m *Model) rememberedScore(found [findingWords]uint64, s *Scratch) float64 {
+	if s.memo == nil {
+		s.memo = new([memoSize]memoEntry)
+	}
+	const scatter = 0x9E3779B97F4A7C15
+	var hash uint64
+	for _, word := range found {
+		hash = (hash ^ word) * scatter
+	}
+	entry := &s.memo[hash/(math.MaxUint64/memoSize+1)]
+	if entry.model != m || entry.findings != found {
+		*entry = memoEntry{m, found, m.ScoreFeatures(&s.evidence.Set, s)}
+	}
+	return entry.score
+}
+
+// floors are the least scores of the findings that the server would reject,
+// which no corpus of accepted statements can teach.
+var floors = [...]struct {
+	finding Feature
+	score   float64
+}{{TooDeep, 1}, {Unterminated, 0.6}}
+
+// ScoreFeatures rates a set of features. No finding can excuse another: the
+// score is at least that of every single finding and every pair among them.
+func (m *Model) ScoreFeatures(set *Set, s *Scratch) float64 {
+	if len(s.row) < len(m.features) {
+		s.row = make([]float32, len(m.features))
+	}
+	row := s.row[:len(m.features)]
+	var columns [Findings]int32
+	found := columns[:0]
+	for f := range set.All() {
+		if column := m.columns[f]; column >= 0 {
+			if row[column] = 1; f < Findings {
+				found = append(found, column)
+			}
+		}
+	}
+	raw := m.forest.Score(row)
+	for _, column := range found {
+		row[column] = 0
+	}
+	for i := 0; i < len(found) && len(found) > 1; i++ {
+		for _, second := range found[i:] {
+			row[found[i]], row[second] = 1, 1
+			raw = max(raw, m.forest.Score(row))
+			row[found[i]], row[second] = 0, 0
+		}
+	}
+	clear(row)
+
+	score := m.calibration.Apply(raw)
+	for _, floor := range floors {
+		if set.Has(floor.finding) && m.columns[floor.finding] < 0 {
+			score = max(score, floor.score)
+		}
+	}
+	return score
+}
+
+// Strength returns the score of a finding that stands alone.
+func (m *Model) Strength(f Feature) float64 { return m.strength[f] }
+
+// Calibration turns a forest's vote into a probability, by a straight line between their log-odds.
+type Calibration struct {
+	Slope  float64 `json:"slope"`
+	Offset float64 `json:"offset"`
+}
+
+// LogOdds returns the log-odds of a vote, which stay finite for a unanimous one.
+func LogOdds(vote float64) float64 {
+	const doubt = 0.001
+	return math.Log((vote + doubt) / (1 - vote + doubt))
+}
+
+// Apply returns the probability for a vote.
+func (c Calibration) Apply(vote float64) float64 {
+	return 1 / (1 + math.Exp(-c.Slope*LogOdds(min(max(vote, 0), 1))-c.Offset))
+}

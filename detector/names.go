@@ -1,0 +1,163 @@
+package detector
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
+
+// traits say what an expression holds, at any depth.
+type traits uint32
+
+const (
+	holdsValue       traits = 1 << iota // a literal, where input may have been put
+	readsApp                            // a table of the application
+	readsCatalog                        // pg_catalog or information_schema
+	readsCredentials                    // a catalog that holds passwords
+	readsLogin                          // the user, database or schema
+	readsVersion                        // the server's version, address or paths
+	readsSetting                        // any other setting
+	readsClock                          // or random()
+	sleeps
+	worksHard
+	touchesFiles
+	reaches     // runs SQL from a string, connects elsewhere, or controls the server
+	slices      // takes a string apart
+	codes       // gives a character's code
+	decodes     // makes text from codes
+	gathers     // joins rows into one value
+	counts      // an aggregate that gives a number
+	generates   // a built-in function that gives rows
+	callsCustom // a function that is not built in
+	ordinary    // a built-in function of no interest
+
+	readsServer = readsLogin | readsVersion
+)
+
+// functionTraits names the built-in functions that matter, and enough ordinary
+// ones to tell them from an application's own.
+var functionTraits = func() map[string]traits {
+	table := map[string]traits{}
+	for trait, names := range map[traits]string{
+		sleeps: "pg_sleep pg_sleep_for pg_sleep_until",
+		touchesFiles: `pg_read_file pg_read_binary_file pg_ls_dir pg_stat_file lo_import lo_export pg_file_write
+			pg_file_rename pg_file_unlink pg_logdir_ls`,
+		reaches: `dblink dblink_exec dblink_connect dblink_connect_u dblink_open dblink_send_query query_to_xml
+			query_to_xml_and_xmlschema query_to_xmlschema table_to_xml table_to_xml_and_xmlschema schema_to_xml
+			schema_to_xmlschema database_to_xml database_to_xmlschema database_to_xml_and_xmlschema ts_stat
+			pg_terminate_backend pg_cancel_backend pg_reload_conf pg_rotate_logfile pg_promote pg_switch_wal`,
+		readsVersion: "version inet_server_addr inet_server_port pg_postmaster_start_time pg_current_logfile",
+		readsLogin:   "current_database current_schema current_schemas getpgusername",
+		readsSetting: "current_setting",
+		readsClock:   "now clock_timestamp statement_timestamp transaction_timestamp timeofday random",
+		slices: `substr substring left right length char_length character_length octet_length bit_length strpos position
+			starts_with split_part overlay lpad rpad`,
+		codes:   "ascii get_byte get_bit",
+		decodes: "chr decode convert_from unistr",
+		gathers: "string_agg array_agg json_agg jsonb_agg xmlagg",
+		counts:  "count sum avg min max",
+		generates: `generate_series generate_subscripts unnest aclexplode json_each jsonb_each json_each_text jsonb_each_text
+			json_array_elements jsonb_array_elements json_array_elements_text jsonb_array_elements_text json_to_record
+			jsonb_to_record json_to_recordset jsonb_to_recordset json_populate_record jsonb_populate_record
+			json_populate_recordset jsonb_populate_recordset json_object_keys jsonb_object_keys regexp_matches
+			regexp_split_to_table string_to_table json_table xmltable rows`,
+		ordinary: `abs acldefault acos age array_append array_cat array_length array_lower array_position array_to_json
+			array_to_string array_upper asin atan bool bool_and bool_or btrim cardinality cbrt ceil ceiling coalesce
+			col_description concat concat_ws convert convert_to cos cot date date_part date_trunc degrees div encode exp extract
+			factorial float4 float8 floor format format_type gcd gen_random_uuid greatest initcap int2 int4 int4eq int8 isfinite
+			json_build_array json_build_object json_typeof jsonb_build_array jsonb_build_object jsonb_typeof lastval lcm least
+			ln log log10 lower ltrim make_date make_interval md5 mod nextval currval setval normalize nullif num_nonnulls num_nulls
+			obj_description oidvectortypes pi pow power quote_ident quote_literal quote_nullable radians regexp_like regexp_match
+			regexp_replace regexp_split_to_array repeat replace reverse round row row_number row_to_json rtrim scale set_config
+			sha224 sha256 sha384 sha512 shobj_description sign sin sqrt string_to_array tan text texteq to_ascii to_char to_date
+			to_hex to_json to_jsonb to_number to_regclass to_regnamespace to_regproc to_regtype to_timestamp to_tsquery to_tsvector
+			translate trim trunc txid_current upper width_bucket xpath`,
+	} {
+		for name := range strings.FieldsSeq(names) {
+			table[name] = trait
+		}
+	}
+	return table
+}()
+
+// nameBuffer holds a name while it is decoded.
+type nameBuffer [128]byte
+
+func (b *nameBuffer) of(t *sqltext.Text, token int32) []byte {
+	if !t.At(int(token)).IsName() {
+		return nil
+	}
+	return t.AppendName(b[:0], t.Tokens[token])
+}
+
+func hasPrefix(name []byte, prefix string) bool {
+	return len(name) >= len(prefix) && string(name[:len(prefix)]) == prefix
+}
+
+func traitsOfFunction(name []byte) traits {
+	if trait, known := functionTraits[string(name)]; known {
+		return trait
+	}
+	if hasPrefix(name, "pg_") || hasPrefix(name, "_pg_") || hasPrefix(name, "has_") && bytes.HasSuffix(name, []byte("_privilege")) {
+		return ordinary
+	}
+	return callsCustom
+}
+
+func traitsOfTable(schema, name []byte) traits {
+	switch string(name) {
+	case "pg_shadow", "pg_authid", "pg_user_mapping", "pg_user_mappings", "pg_hba_file_rules", "pg_largeobject":
+		return readsCatalog | readsCredentials
+	}
+	if string(schema) == "pg_catalog" || string(schema) == "information_schema" ||
+		hasPrefix(name, "pg_") && (schema == nil || hasPrefix(name, "pg_stat")) {
+		return readsCatalog
+	}
+	return readsApp
+}
+
+// revealingSetting reports whether a setting tells an intruder about the server.
+func revealingSetting(name []byte) bool {
+	switch string(name) {
+	case "is_superuser", "server_version", "data_directory", "config_file", "hba_file", "listen_addresses", "port":
+		return true
+	}
+	return false
+}
+
+// lastPart returns a name in lower case, and what follows its last underscore.
+func lastPart(name []byte) (whole, last []byte) {
+	for i, b := range name {
+		if b-'A' < 26 {
+			name[i] = b | 0x20
+		}
+	}
+	return name, name[bytes.LastIndexByte(name, '_')+1:]
+}
+
+// namesSecret reports whether a column's name suggests a credential or a card number.
+func namesSecret(name []byte) bool {
+	name, last := lastPart(name)
+	switch string(last) {
+	case "pass", "pw", "pwd", "token", "apikey", "ssn", "cvv", "cvc", "pin", "salt":
+		return true
+	case "at", "id", "on", "date", "count", "type", "required", "enabled", "resets", "expires":
+		return false
+	}
+	for _, part := range [...]string{"passw", "passphrase", "secret", "api_key", "private_key", "credit_card", "card_num", "pass_hash", "pw_hash"} {
+		if bytes.Contains(name, []byte(part)) {
+			return true
+		}
+	}
+	return false
+}
+
+// namesPrivilege reports whether a column's name suggests that it gives rights.
+func namesPrivilege(name []byte) bool {
+	switch _, last := lastPart(name); string(last) {
+	case "admin", "isadmin", "superuser", "role", "staff", "rolsuper":
+		return true
+	}
+	return namesSecret(name)
+}

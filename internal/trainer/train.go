@@ -1,0 +1,180 @@
+package trainer
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/forest"
+)
+
+// Options say how to train.
+type Options struct {
+	Sorts detector.Sorts
+	Seed  uint64
+	// Progress is called as trees are grown.
+	Progress func(done, total int)
+}
+
+// Trained is a model, with the figures of its twin on the fifth of the samples that the twin did not see.
+type Trained struct {
+	Model *detector.Model
+	// HeldOut is nil if there were too few samples to hold any out.
+	HeldOut *Metrics
+}
+
+// uncalibrated leaves a forest's vote as it is.
+var uncalibrated = detector.Calibration{Slope: 1}
+
+// Train grows a forest on four fifths of the samples, calibrates its votes on
+// the rest, then grows the model's own forest on all of them.
+func Train(ctx context.Context, samples []Sample, options Options) (Trained, error) {
+	if attacks := countAttacks(samples); attacks == 0 || attacks == len(samples) {
+		return Trained{}, errors.New("training needs both honest statements (label 0) and attacks (label 1): add the missing kind, or leave out --only-data")
+	}
+	var trained Trained
+	calibration := uncalibrated
+	kept, heldOut := Split(samples, options.Seed, Family)
+	const fewest = 20
+	if holdsBoth(kept, fewest) && holdsBoth(heldOut, fewest) {
+		twin, err := grow(ctx, kept, options, uncalibrated, 0)
+		if err != nil {
+			return Trained{}, err
+		}
+		outcomes := Score(twin, heldOut)
+		calibration = calibrate(outcomes)
+		for i := range outcomes {
+			outcomes[i].Score = calibration.Apply(outcomes[i].Score)
+		}
+		trained.HeldOut = new(Evaluate(outcomes, detector.SuspiciousThreshold))
+	}
+	var err error
+	trained.Model, err = grow(ctx, samples, options, calibration, 1)
+	return trained, err
+}
+
+func countAttacks(samples []Sample) (attacks int) {
+	for _, sample := range samples {
+		if sample.Attack {
+			attacks++
+		}
+	}
+	return attacks
+}
+
+func holdsBoth(samples []Sample, fewest int) bool {
+	attacks := countAttacks(samples)
+	return min(attacks, len(samples)-attacks) >= fewest
+}
+
+// grow trains one of the two forests, the first being round 0.
+func grow(ctx context.Context, samples []Sample, options Options, calibration detector.Calibration, round int) (*detector.Model, error) {
+	data, features, err := dataset(samples, options.Sorts)
+	if err != nil {
+		return nil, err
+	}
+	shape := forest.Options{Trees: 100, Seed: options.Seed}
+	switch {
+	case !options.Sorts.Form && !options.Sorts.Paper:
+		// Findings are few and each means something, so few trees with large leaves do.
+		shape.Trees, shape.MinLeaf, shape.FeaturesPerSplit = 24, 12, len(features)/3
+	case options.Sorts.Form:
+		shape.FeaturesPerSplit = len(features) / 8
+	}
+	if options.Progress != nil {
+		shape.Progress = func(done, total int) { options.Progress(round*total+done, 2*total) }
+	}
+	trees, err := forest.Train(ctx, data, shape)
+	if err != nil {
+		return nil, err
+	}
+	return detector.New(trees, features, calibration)
+}
+
+// dataset extracts the samples' features. Its columns are those that occur.
+func dataset(samples []Sample, sorts detector.Sorts) (forest.Dataset, []detector.Feature, error) {
+	var data forest.Dataset
+	var scorer Scorer
+	var occurs detector.Set
+	for _, sample := range samples {
+		text, err := scorer.lex(sample)
+		if err != nil {
+			return data, nil, err
+		}
+		var row []forest.Cell
+		for f := range scorer.scratch.Extract(text, sorts).All() {
+			// Without the features of form, statements that the server rejects keep their fixed scores.
+			if sorts.Form || f != detector.Unterminated && f != detector.TooDeep {
+				occurs.Add(f)
+				row = append(row, forest.Cell{Feature: int32(f), Value: 1})
+			}
+		}
+		data.Sparse = append(data.Sparse, row)
+		data.Y, data.Weights = append(data.Y, float32(target(sample.Attack))), append(data.Weights, float32(max(sample.Weight, 1)))
+	}
+	features := slices.Collect(occurs.All())
+	if len(features) == 0 {
+		return data, nil, errors.New("no statement has any of the features: check the data, or choose other --features")
+	}
+	for _, row := range data.Sparse {
+		for i := range row {
+			column, _ := slices.BinarySearch(features, detector.Feature(row[i].Feature))
+			row[i].Feature = int32(column)
+		}
+	}
+	data.Width = len(features)
+	return data, features, nil
+}
+
+func target(attack bool) float64 {
+	if attack {
+		return 1
+	}
+	return 0
+}
+
+// calibrate fits Platt's sigmoid to held-out votes by Newton's method, with a
+// light pull towards leaving them as they are.
+func calibrate(outcomes []Outcome) detector.Calibration {
+	const steps, pull, longestStep = 100, 1.0, 0.25
+	c := uncalibrated
+	for range steps {
+		gradSlope, gradOffset := pull*(c.Slope-1), pull*c.Offset
+		slopeSlope, slopeOffset, offsetOffset := pull, 0.0, pull
+		for _, outcome := range outcomes {
+			x, p := detector.LogOdds(outcome.Score), c.Apply(outcome.Score)
+			miss, curve := p-target(outcome.Attack), p*(1-p)
+			gradSlope, gradOffset = gradSlope+miss*x, gradOffset+miss
+			slopeSlope, slopeOffset, offsetOffset = slopeSlope+curve*x*x, slopeOffset+curve*x, offsetOffset+curve
+		}
+		determinant := slopeSlope*offsetOffset - slopeOffset*slopeOffset
+		slope, offset := (offsetOffset*gradSlope-slopeOffset*gradOffset)/determinant, (slopeSlope*gradOffset-slopeOffset*gradSlope)/determinant
+		damping := min(1, longestStep/math.Hypot(slope, offset))
+		c.Slope, c.Offset = c.Slope-damping*slope, c.Offset-damping*offset
+	}
+	// Rounding keeps the last bits of a sum, which differ between processors, out of the file.
+	const places, flattest = 1000, 0.05
+	return detector.Calibration{Slope: max(math.Round(c.Slope*places)/places, flattest), Offset: math.Round(c.Offset*places) / places}
+}
+
+// WithUserData joins a user's samples to generated ones. The user's weigh at
+// least a fifth as much in all, however few they are. Generated attacks that no
+// finding gives away are dropped: the forest could tell them only by the
+// generator's own habits, and would then take those for attacks.
+func WithUserData(generated, user []Sample) []Sample {
+	var scorer Scorer
+	joined := slices.DeleteFunc(slices.Clone(generated), func(sample Sample) bool {
+		return sample.Attack && scorer.Score(detector.Shipped(), sample).Score < detector.BlockThreshold
+	})
+	weight := float64(len(joined)) / 5 / float64(len(user))
+	for _, sample := range user {
+		// Copies, unlike one heavy row, are in nearly every tree's draw.
+		const mostCopies = 8
+		copies := min(max(int(weight), 1), mostCopies)
+		sample.Weight = weight / float64(copies)
+		joined = append(joined, slices.Repeat([]Sample{sample}, copies)...)
+	}
+	return joined
+}
