@@ -6,6 +6,15 @@ version: 1
 listen: 127.0.0.1:6543
 upstream: 127.0.0.1:5432
 
+# Metrics and health checks.
+#admin: 127.0.0.1:9543
+
+# The certificate that clients see. A listener off loopback needs one.
+#tls: {cert: server.crt, key: server.key}
+
+# The security log: stdout, syslog or a file.
+#events: {output: events.jsonl}
+
 # monitor logs what would be done and stops nothing. Start with it in production.
 mode: enforce
 

@@ -78,3 +78,11 @@ func (c *Checker) Event() *eventlog.Event {
 	c.explain(e, match)
 	return e
 }
+
+// Masked returns the last input as an event would show it, even if nothing matched.
+func (c *Checker) Masked() string {
+	if c.verdict.TooLarge {
+		return ""
+	}
+	return c.describe().text
+}

@@ -1,0 +1,190 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgmoat/pgmoat/internal/canary"
+	"github.com/pgmoat/pgmoat/internal/guard"
+	"github.com/pgmoat/pgmoat/internal/stmtfile"
+	"github.com/pgmoat/pgmoat/policy"
+)
+
+// canaryRule is the rule under which an escaped canary is reported.
+const canaryRule = "canary"
+
+type checkCommand struct {
+	rules    guard.Files
+	files    statementFiles
+	messages []string
+	asJSON   bool
+	marker   string
+
+	checker *guard.Checker
+	canary  *canary.Canary
+	out     *bufio.Writer
+	lines   *json.Encoder
+	summary summary
+}
+
+func newCheckCommand() *cobra.Command {
+	c := &checkCommand{}
+	cmd := &cobra.Command{
+		Use:   "check [flags] (FILE... | -c SQL)",
+		Short: "Say what the firewall would do with statements, without a database",
+		Long: `Say what the firewall would do with statements, without a database.
+
+A file may be a SQL script, JSON Lines, CSV, or a PostgreSQL log (stderr, csvlog
+or jsonlog), plain or gzipped. - is standard input. The exit status is 0 if
+nothing was blocked, 1 if something was, and 2 on an error.`,
+		Example: `  pgmoat check -c "SELECT * FROM users WHERE name = '' OR '1'='1'"
+  pgmoat check --policy policy.yaml postgresql-*.log.gz`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if (len(paths) == 0) == (len(c.messages) == 0) {
+				return errors.New("check takes either files or -c SQL; for standard input, name the file -")
+			}
+			if cmd.Flags().Changed("canary") {
+				var err error
+				if c.canary, err = canary.New(c.marker); err != nil {
+					return fmt.Errorf("--canary: %w", err)
+				}
+			}
+			return c.run(paths, cmd.OutOrStdout(), cmd.ErrOrStderr())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.rules.Policy, "policy", "", "policy `file` (default: the built-in rules)")
+	flags.StringVar(&c.rules.Baseline, "baseline", "", "baseline `file`, in place of the policy's")
+	flags.StringVar(&c.rules.Model, "model", "", "injection model `file`, in place of the policy's")
+	flags.StringArrayVarP(&c.messages, "command", "c", nil, "check this `SQL` as one message; may be repeated")
+	flags.BoolVar(&c.asJSON, "json", false, "print a JSON line for each record, and the summary on standard error")
+	flags.StringVar(&c.marker, "canary", "", "also fail where this `text`, which holds a quote, has left its string")
+	c.files.addFlags(flags)
+	flags.StringVar(&c.files.database, "database", "", "the `name` of the database of statements that name none")
+	flags.TextVar(&c.files.address, "address", netip.Addr{}, "the client `IP` of statements that name none")
+	return cmd
+}
+
+func (c *checkCommand) run(paths []string, stdout, stderr io.Writer) error {
+	rules, err := guard.Load(c.rules)
+	if err != nil {
+		return err
+	}
+	g := guard.New(rules, guard.Options{})
+	defer g.Close()
+	c.checker, c.out = g.NewChecker(), bufio.NewWriterSize(stdout, 64<<10)
+	c.lines = json.NewEncoder(c.out)
+	c.lines.SetEscapeHTML(false)
+	defer c.out.Flush()
+
+	for i, sql := range c.messages {
+		if err := c.check("-c", &stmtfile.Record{SQL: []byte(sql), Line: i + 1}); err != nil {
+			return err
+		}
+	}
+	if err := c.files.read(paths, stderr, c.check); err != nil {
+		return err
+	}
+	var report io.Writer = c.out
+	if c.asJSON {
+		report = stderr
+	}
+	if err := c.out.Flush(); err != nil {
+		return err
+	}
+	if len(c.messages) != 1 {
+		c.summary.print(report, c.files.skipped, c.canary != nil)
+	}
+	if err := c.out.Flush(); err != nil {
+		return err
+	}
+	if c.summary.actions[policy.Block] > 0 {
+		return errBlocked
+	}
+	return nil
+}
+
+// finding is what check says about one record. It holds no values.
+type finding struct {
+	File   string   `json:"file"`
+	Line   int      `json:"line"`
+	Action string   `json:"action"`
+	Would  string   `json:"would,omitempty"`
+	Score  float64  `json:"score"`
+	Rules  []string `json:"rules"`
+	Shape  string   `json:"shape"`
+	// Known is set if there is a baseline.
+	Known     *bool  `json:"known,omitempty"`
+	User      string `json:"user,omitempty"`
+	Rule      string `json:"rule,omitempty"`
+	Reason    string `json:"reason,omitempty"`
+	Statement string `json:"statement,omitempty"`
+	Span      string `json:"span,omitempty"`
+	Allow     string `json:"allow,omitempty"`
+}
+
+func (c *checkCommand) check(file string, record *stmtfile.Record) error {
+	verdict, outcome := c.checker.Check(c.files.input(record)), canary.Absent
+	if c.canary != nil {
+		outcome = c.canary.Find(record.SQL, record.Dialect)
+	}
+	if outcome == canary.Escaped {
+		verdict.Action, verdict.Would = policy.Block, policy.Block
+	}
+	isNew := c.summary.add(verdict, outcome)
+	if !c.asJSON && !isNew && len(c.messages) == 0 {
+		return nil
+	}
+	f := c.describe(verdict, outcome)
+	if f.File, f.Line = file, record.Line; c.asJSON {
+		return c.lines.Encode(f)
+	}
+	return f.print(c.out)
+}
+
+func (c *checkCommand) describe(v *guard.Verdict, outcome canary.Outcome) *finding {
+	f := &finding{Action: v.Action.String(), Score: v.Facts.Score, Rules: []string{}, Shape: v.Shape.String(), User: v.Facts.User}
+	if v.Would > v.Action {
+		f.Would = v.Would.String()
+	}
+	if v.Facts.Known != policy.Unknown {
+		f.Known = new(v.Facts.Known == policy.True)
+	}
+	for _, match := range v.Matches {
+		f.Rules = append(f.Rules, match.Rule.Name)
+	}
+	if e := c.checker.Event(); e != nil {
+		if f.Rule, f.Reason = e.Rule, e.Reason; e.Statement != nil {
+			f.Statement, f.Span, f.Allow = e.Statement.Text, e.Statement.Span, e.Statement.Allow
+		}
+	}
+	if outcome == canary.Escaped {
+		f.Rules, f.Rule, f.Span, f.Allow = append(f.Rules, canaryRule), canaryRule, "", ""
+		f.Reason = "the canary has left its string: pass that input as a parameter"
+		f.Statement = c.checker.Masked()
+	}
+	return f
+}
+
+func (f *finding) print(out io.Writer) error {
+	what := f.Action
+	if f.Would != "" {
+		what += " (would " + f.Would + ")"
+	}
+	if f.Rule != "" {
+		what += " by rule " + f.Rule
+	}
+	_, err := fmt.Fprintf(out, "%s:%d: %s, score %.2f\n", f.File, f.Line, what, f.Score)
+	for _, detail := range [][2]string{{"statement", f.Statement}, {"suspect", f.Span}, {"why", f.Reason}, {"to allow", f.Allow}} {
+		if detail[1] != "" {
+			fmt.Fprintf(out, "  %-9s  %s\n", detail[0], detail[1])
+		}
+	}
+	return err
+}

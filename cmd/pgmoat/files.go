@@ -1,0 +1,82 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/pgmoat/pgmoat/internal/guard"
+	"github.com/pgmoat/pgmoat/internal/stmtfile"
+)
+
+// statementFiles reads the files that check and learn are given.
+type statementFiles struct {
+	options stmtfile.Options
+	// These stand in for what a record leaves out.
+	user, database string
+	address        netip.Addr
+
+	records, skipped int
+}
+
+func (f *statementFiles) addFlags(flags *pflag.FlagSet) {
+	flags.Var(&f.options.Format, "format", "sql, json, csv, stderr or csvlog, where it cannot be told from the file")
+	flags.StringVar(&f.options.LogPrefix, "log-prefix", "", "the server's log_line_prefix `setting`, if it is not a usual one")
+	flags.StringVar(&f.user, "user", "", "the `role` of statements that name none")
+}
+
+func (f *statementFiles) input(record *stmtfile.Record) guard.Input {
+	return guard.Input{
+		SQL: record.SQL, Dialect: record.Dialect, Took: time.Duration(record.MS * float64(time.Millisecond)),
+		User: cmp.Or(record.User, f.user), Database: cmp.Or(record.Database, f.database), Address: cmp.Or(record.Address, f.address),
+	}
+}
+
+// read visits every record. One of several files may hold none, as the log of a
+// quiet hour does, but not all of them.
+func (f *statementFiles) read(paths []string, warnings io.Writer, visit func(file string, record *stmtfile.Record) error) error {
+	for i, path := range paths {
+		err := f.readOne(path, warnings, visit)
+		if _, empty := errors.AsType[*stmtfile.NoStatementsError](err); empty && (f.records > 0 || i < len(paths)-1) {
+			fmt.Fprintln(warnings, "pgmoat: warning:", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *statementFiles) readOne(path string, warnings io.Writer, visit func(string, *stmtfile.Record) error) error {
+	r, err := stmtfile.Open(path, f.options)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	defer func() { f.skipped += r.Skipped() }()
+	for record, err := range r.Records() {
+		if err == nil {
+			f.records++
+			err = visit(r.Name(), record)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if r.UnknownPrefix() {
+		fmt.Fprintf(warnings, "pgmoat: warning: %s: the lines' prefix is not a usual one, so roles and addresses are unknown: give --log-prefix\n", r.Name())
+	}
+	return nil
+}
+
+// count writes a number with its noun.
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
