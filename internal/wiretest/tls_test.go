@@ -1,20 +1,12 @@
 package wiretest
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -38,19 +30,14 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newCertificate(t *testing.T, name string) *certificate {
+func newCertificate(t *testing.T) *certificate {
 	t.Helper()
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true,
+	cert, key, err := pgtest.SelfSigned()
+	if err != nil {
+		t.Fatal(err)
 	}
 	dir := t.TempDir()
-	c := &certificate{
-		cert:     pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))}),
-		key:      pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}),
-		certFile: filepath.Join(dir, "cert.pem"), keyFile: filepath.Join(dir, "key.pem"),
-	}
+	c := &certificate{cert, key, filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")}
 	writeFile(t, c.certFile, string(c.cert))
 	writeFile(t, c.keyFile, string(c.key))
 	return c
@@ -82,8 +69,11 @@ func wantText(t *testing.T, got, phrase string) {
 }
 
 func TestEachCellOfTheChannelBindingTable(t *testing.T) {
-	own, other := newCertificate(t, "server"), newCertificate(t, "pgmoat")
-	server := pgtesting.Start(t, pgtest.Options{TLSCert: own.cert, TLSKey: own.key})
+	own, other := newCertificate(t), newCertificate(t)
+	server := pgtesting.Start(t, pgtest.Options{
+		TLSCert: own.cert, TLSKey: own.key,
+		Settings: map[string]string{"listen_addresses": "127.0.0.1,127.0.0.2"}, // the certificate lists only the first
+	})
 	verified := "postgres://" + server.Addr + "?sslmode=verify-full&sslrootcert=" + own.certFile
 	const plain, secure, unbound, remedy = "upstream TLS false", "upstream TLS true", "channel binding", "channel_binding=disable"
 	for name, c := range map[string]struct{ policy, upstream, sslmode, disable, prefer, require string }{
@@ -123,8 +113,8 @@ func TestEachCellOfTheChannelBindingTable(t *testing.T) {
 			server.Addr + "?sslmode=verify-full":                                     false,
 			server.Addr + "?sslmode=require&sslrootcert=" + other.certFile:           false,
 			server.Addr + "?sslmode=verify-ca&sslrootcert=" + other.certFile:         false,
-			"localhost:" + port + "?sslmode=verify-ca&sslrootcert=" + own.certFile:   true,
-			"localhost:" + port + "?sslmode=verify-full&sslrootcert=" + own.certFile: false,
+			"127.0.0.2:" + port + "?sslmode=verify-ca&sslrootcert=" + own.certFile:   true,
+			"127.0.0.2:" + port + "?sslmode=verify-full&sslrootcert=" + own.certFile: false,
 		} {
 			s := newStackOn(t, server, "postgres://"+upstream, "")
 			if want(t, upstream, strings.Contains(s.psql("sslmode=disable"), secure), works); !works {
@@ -147,14 +137,14 @@ func TestAnUpstreamWithoutTLSIsNotUsedInPlaintext(t *testing.T) {
 }
 
 func TestDirectTLSNeedsALPNAndNothingMayPrecedeTheHandshake(t *testing.T) {
-	s := newStack(t, newCertificate(t, "pgmoat").policy())
+	s := newStack(t, newCertificate(t).policy())
 	dialRaw(t, s.secureURL("require&sslnegotiation=direct")).send(query(attack)).expect("ERROR:42501 ready:I")
 	newRaw(t, must(tls.Dial("tcp", s.Addr(), &tls.Config{InsecureSkipVerify: true}))).expect("FATAL:08P01 closed")
 	dialSocket(t, s.Addr()).send(&pgproto3.SSLRequest{}, query("SELECT 1")).expect("FATAL:08P01 closed")
 }
 
 func TestANewCertificateIsServedWithoutARestart(t *testing.T) {
-	old, renewed := newCertificate(t, "old"), newCertificate(t, "renewed")
+	old, renewed := newCertificate(t), newCertificate(t)
 	s := newStack(t, old.policy())
 	held := dialRaw(t, s.secureURL("verify-full&sslrootcert="+old.certFile))
 	writeFile(t, old.certFile, string(renewed.cert))

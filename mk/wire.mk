@@ -1,0 +1,12 @@
+# The wire tests at the sizes that the manual gives, and pgx's own suite. They take minutes.
+
+.PHONY: test-long prometheus
+
+test: prometheus
+
+prometheus:
+	@scripts/tools.sh prometheus
+
+test-long: tools
+	go test -tags clients -count=1 -timeout=1h -v ./internal/wiretest \
+		-run 'RandomSequences|IdleConnections|CopyStreams|DistinctShapes|PgxsOwnSuite' -args -sequences 100000 -full
