@@ -36,7 +36,7 @@ var paperFeatures = func() map[string][]Feature {
 
 // addPaper adds the paper's features, which read inside strings and comments too.
 func addPaper(t *sqltext.Text, set *Set) {
-	t.ValuesRead = true
+	t.ReadAllValues()
 	var buffer nameBuffer
 	for word := range bytes.FieldsSeq(t.SQL) {
 		lowered, _ := lastPart(buffer[:copy(buffer[:], word)])

@@ -18,8 +18,8 @@ type analysis struct {
 	generation uint64
 	// unreadable is why the text could not be lexed.
 	unreadable error
-	// onValues is set if the analysis read a value, and so holds for that text alone.
-	onValues bool
+	// values are those that every text with this analysis has in common.
+	values sqltext.ValueMask
 
 	shape      sqltext.ShapeID
 	shapeText  string
@@ -41,6 +41,10 @@ type analysis struct {
 	splice      atomic.Pointer[spliceCheck]
 	record      atomic.Pointer[timing.Record]
 }
+
+// covers reports whether what has been worked out from t holds for every text
+// with this analysis, so that it may be kept there.
+func (a *analysis) covers(t *sqltext.Text) bool { return t.ValueMask()&^a.values == 0 }
 
 // source is a text and how to read it.
 type source struct {
@@ -101,12 +105,14 @@ func (r *Rules) analyse(in source) *analysis {
 	sql := in.dialect.Encoding.Decode(&s.decoded, in.sql)
 	dialect := sqltext.Dialect{BackslashEscapes: in.dialect.BackslashEscapes}
 	if len(sql) >= largeText {
-		return r.analyseAfresh(s, sql, dialect)
+		a := r.analyseAfresh(s, sql, dialect)
+		a.values = sqltext.AllValues // it is never shared
+		return a
 	}
-	a := r.cache.find(&s.key, sql, dialect)
+	a, keyed := r.cache.find(&s.key, sql, dialect)
 	if a == nil {
 		a = r.analyseAfresh(s, sql, dialect)
-		r.cache.keep(&s.key, sql, dialect, a)
+		r.cache.keep(&s.key, sql, dialect, keyed, a)
 	}
 	return a
 }
@@ -134,7 +140,7 @@ func (r *Rules) analyseAfresh(s *scratch, sql []byte, dialect sqltext.Dialect) *
 			a.executes = append(a.executes, name)
 		}
 	}
-	a.onValues = t.ValuesRead
+	a.values = t.ValueMask()
 	return a
 }
 

@@ -63,7 +63,7 @@ func (j *judge) checkSplice(role *baseline.Role) *spliceCheck {
 	if splice, found := role.FindSplice(t, j.analysis.score); found {
 		check.reason, check.span = splice.Reason, s.maskedSpan(splice.Start, splice.End)
 	}
-	if !t.ValuesRead || j.analysis.onValues {
+	if j.analysis.covers(t) {
 		j.analysis.splice.Store(check)
 	}
 	return check

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"encoding/binary"
 	"sync/atomic"
 	"unsafe"
 
@@ -11,15 +12,13 @@ import (
 
 // analysisCache keeps analyses, up to a number of bytes. The key is a text's
 // skeleton, so a statement is analysed once whatever its values. Where the
-// analysis did read a value, as in `OR 1=1`, the key is the whole text. Keys are
-// compared in full: no hash collision can lend an attack an honest verdict.
+// analysis did read values, as in `WHERE 1=1`, those are in the key too, and the
+// key without them holds a signpost that says which. Keys are compared in full: no
+// hash collision can lend an attack an honest verdict.
 type analysisCache struct {
 	entries   *otter.Cache[string, *analysis]
 	evictions atomic.Uint64
 }
-
-// byWholeText stands under a skeleton whose texts each have their own analysis.
-var byWholeText = &analysis{}
 
 func newAnalysisCache(maxBytes int64) *analysisCache {
 	const entryBytes = int(unsafe.Sizeof(analysis{})) + 160
@@ -41,34 +40,33 @@ func newAnalysisCache(maxBytes int64) *analysisCache {
 
 func (c *analysisCache) bytes() int64 { return int64(c.entries.WeightedSize()) }
 
-func appendKey(key, sql []byte, dialect sqltext.Dialect, whole bool) []byte {
-	var form byte
+func appendKey(key, sql []byte, dialect sqltext.Dialect, values sqltext.ValueMask) []byte {
+	var backslashes byte
 	if dialect.BackslashEscapes {
-		form = 1
+		backslashes = 1
 	}
-	if whole {
-		return append(append(key, form|2), sql...)
-	}
-	return sqltext.AppendSkeleton(append(key, form), sql, dialect)
+	return sqltext.AppendSkeleton(binary.AppendUvarint(append(key, backslashes), uint64(values)), sql, dialect, values)
 }
 
-// find returns nil for a text that is not cached. It leaves in *key the last key that it tried.
-func (c *analysisCache) find(key *[]byte, sql []byte, dialect sqltext.Dialect) *analysis {
-	for whole := false; ; whole = true {
-		*key = appendKey((*key)[:0], sql, dialect, whole)
+// find returns nil for a text that is not cached. It leaves in *key the last
+// key that it tried, and returns the values in that key.
+func (c *analysisCache) find(key *[]byte, sql []byte, dialect sqltext.Dialect) (a *analysis, keyed sqltext.ValueMask) {
+	for {
+		*key = appendKey((*key)[:0], sql, dialect, keyed)
 		// A lookup does not keep its key, so the bytes need no copy.
-		a, _ := c.entries.GetIfPresent(unsafe.String(unsafe.SliceData(*key), len(*key)))
-		if a != byWholeText {
-			return a
+		a, _ = c.entries.GetIfPresent(unsafe.String(unsafe.SliceData(*key), len(*key)))
+		if a == nil || a.values == keyed {
+			return a, keyed
 		}
+		keyed = a.values
 	}
 }
 
 // keep stores the analysis of a text that find has just missed.
-func (c *analysisCache) keep(key *[]byte, sql []byte, dialect sqltext.Dialect, a *analysis) {
-	if triedWhole := (*key)[0]&2 != 0; a.onValues && !triedWhole {
-		c.entries.Set(string(*key), byWholeText)
-		*key = appendKey((*key)[:0], sql, dialect, true)
+func (c *analysisCache) keep(key *[]byte, sql []byte, dialect sqltext.Dialect, keyed sqltext.ValueMask, a *analysis) {
+	if a.values |= keyed; a.values != keyed {
+		c.entries.Set(string(*key), &analysis{values: a.values})
+		*key = appendKey((*key)[:0], sql, dialect, a.values)
 	}
 	c.entries.Set(string(*key), a)
 }

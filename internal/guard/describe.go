@@ -102,7 +102,7 @@ func (j *judge) describe() *description {
 	s.out = t.AppendMasked(s.out[:0], 0, len(t.SQL))
 	masked.text = eventlog.Cut(string(s.out[:min(len(s.out), maxText+1)]), maxText)
 	masked.span = s.maskedSpan(span.Start, span.End)
-	if !t.ValuesRead || j.analysis.onValues {
+	if j.analysis.covers(t) {
 		j.analysis.description.Store(masked)
 	}
 	return masked

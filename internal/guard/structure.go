@@ -12,7 +12,7 @@ func (j *judge) structure() *policy.Structure {
 		return nil
 	}
 	structure, final := j.guard.parser.Structure(t)
-	if final && (!t.ValuesRead || j.analysis.onValues) {
+	if final && j.analysis.covers(t) {
 		j.analysis.structure.Store(structure)
 	}
 	return structure

@@ -20,9 +20,10 @@ type Text struct {
 	Comments []Token
 	// ValuesRead is set once the contents of a string, number or comment have
 	// been read. Until then, whatever was worked out holds for every text with
-	// the same skeleton.
+	// the same skeleton. [Text.ValueMask] tells which.
 	ValuesRead bool
 
+	read       []uint32 // where those values start
 	decoded    []byte
 	escapes    []unicodeEscape
 	statements []Statement
@@ -34,7 +35,7 @@ type Text struct {
 func (t *Text) Lex(sql []byte, d Dialect) error {
 	sql = d.Encoding.Decode(&t.decoded, sql)
 	t.SQL, t.Dialect, t.ValuesRead = sql, Dialect{BackslashEscapes: d.BackslashEscapes}, false
-	t.Tokens, t.Comments, t.escapes = t.Tokens[:0], t.Comments[:0], t.escapes[:0]
+	t.Tokens, t.Comments, t.escapes, t.read = t.Tokens[:0], t.Comments[:0], t.escapes[:0], t.read[:0]
 	t.parsed = false
 
 	scanner := NewScanner(sql, d)
@@ -140,7 +141,7 @@ func (t *Text) At(i int) Token {
 // comment it sets t.ValuesRead.
 func (t *Text) Source(token Token) []byte {
 	if token.Kind == String || token.Kind == Number || token.Kind == Comment {
-		t.ValuesRead = true
+		t.noteRead(token)
 	}
 	return t.SQL[token.Start:token.End:token.End]
 }

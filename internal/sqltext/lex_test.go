@@ -89,7 +89,7 @@ func TestStatementsAreSplitAndClassified(t *testing.T) {
 }
 
 func TestSkeletonsDifferOnlyWhereTokensDo(t *testing.T) {
-	skeleton := func(sql string) string { return string(sqltext.AppendSkeleton(nil, []byte(sql), sqltext.Dialect{})) }
+	skeleton := func(sql string) string { return string(sqltext.AppendSkeleton(nil, []byte(sql), sqltext.Dialect{}, 0)) }
 	const base = `SELECT "a" FROM t1 WHERE b = 'x' AND c = 1 /* one */`
 	if other := `SELECT "a" FROM t1 WHERE b = 'it''s -- long' AND c = 2.5e3 /* two */`; skeleton(other) != skeleton(base) {
 		t.Errorf("values change the skeleton: %q", skeleton(other))

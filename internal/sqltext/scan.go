@@ -286,20 +286,3 @@ func exponentEnd(src []byte, i int) int {
 	}
 	return digitsEnd(src, digits, 10)
 }
-
-// AppendSkeleton appends src with each string, number and comment replaced by
-// its kind and flags. Texts with equal skeletons lex to the same tokens, apart
-// from offsets and whatever sets [Text.ValuesRead].
-func AppendSkeleton(dst, src []byte, d Dialect) []byte {
-	scanner, kept := NewScanner(src, d), uint32(0)
-	for {
-		token, ok := scanner.Next()
-		if !ok {
-			return append(dst, src[kept:]...)
-		}
-		if token.Kind != QuotedName && token.Kind != Param {
-			dst = append(append(dst, src[kept:token.Start]...), 0, byte(token.Kind), byte(token.Flags))
-			kept = token.End
-		}
-	}
-}
