@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,9 @@ import (
 	"github.com/pgmoat/pgmoat/internal/pgtest"
 	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
 )
+
+// temporaryName is the random part of a folder, which some subtests have in their names.
+var temporaryName = regexp.MustCompile(`\d{5,}/`)
 
 // pgxPassed runs pgx's own tests against a new database at addr, and returns
 // those that passed.
@@ -30,7 +34,7 @@ func pgxPassed(t *testing.T, source string, server *pgtest.Server, addr string) 
 	for line := range strings.Lines(string(out)) {
 		var result struct{ Action, Package, Test string }
 		if json.Unmarshal([]byte(line), &result) == nil && result.Action == "pass" && result.Test != "" {
-			passed[filepath.Base(result.Package)+"."+result.Test] = true
+			passed[filepath.Base(result.Package)+"."+temporaryName.ReplaceAllString(result.Test, "/")] = true
 		}
 	}
 	return passed

@@ -1,0 +1,18 @@
+package wiretest
+
+import (
+	"os"
+	"testing"
+
+	"github.com/pgmoat/pgmoat/internal/sqltree"
+	"github.com/pgmoat/pgmoat/internal/sqltree/worker"
+)
+
+// The firewall runs inside the tests, so its parser processes are this binary too.
+func TestMain(m *testing.M) {
+	if sqltree.IsWorker() {
+		_ = worker.Serve()
+		return
+	}
+	os.Exit(m.Run())
+}
