@@ -102,7 +102,7 @@ func BenchmarkKnownShape(b *testing.B) {
 	againstLibinjection(b, passing, func(sql []byte) {
 		statement = proxy.Statement{Text: sql, Settings: proxy.Settings{Encoding: "UTF8"}}
 		run, _ = session.Bind(&statement, proxy.Values{})
-		session.Start(&run)
+		_ = session.Start(&run)
 		session.Finish(run.Note, proxy.Outcome{Elapsed: 100 * time.Microsecond, Exact: true})
 	})
 }

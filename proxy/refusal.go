@@ -23,7 +23,7 @@ const (
 )
 
 // Refusal is an error for a client.
-type Refusal struct {
+type Refusal struct { //nolint:errname // mostly a verdict, and an error only when it ends a connection
 	Code string
 	// Message follows "pgmoat: " in what the client sees.
 	Message string

@@ -236,7 +236,7 @@ func (c *Config) CheckUpstream(ctx context.Context) error {
 		return fmt.Errorf("upstream %s has no TLS, so with sslmode=%s that leg is plaintext", c.Upstream.Address, c.Upstream.SSLMode)
 	}
 	if c.breaksChannelBinding(server) {
-		return errors.New("pgmoat's certificate is not the server's, so SCRAM channel binding cannot work. " + channelBindingHint)
+		return fmt.Errorf("pgmoat's certificate is not the server's, so SCRAM channel binding cannot work: %s", channelBindingHint)
 	}
 	return nil
 }

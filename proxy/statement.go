@@ -20,7 +20,7 @@ func (c *conn) onQuery(message []byte, refusal *Refusal) error {
 		refusal = malformed("Query")
 	}
 	if refusal != nil {
-		c.report(refusal, message[headerSize:min(len(message), maxSmallMessage)])
+		refusal = c.report(refusal, message[headerSize:min(len(message), maxSmallMessage)])
 		return c.substitute(refusal.substituteQuery(), refusal)
 	}
 	settings, err := c.settingsFor(text)

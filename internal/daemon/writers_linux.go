@@ -13,7 +13,7 @@ func openForWriting(path string) bool {
 	if err != nil {
 		return false
 	}
-	defer unix.Close(fd) //nolint:errcheck // nothing was written, and closing ends the lease
+	defer unix.Close(fd) // which ends the lease
 	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
 	return errors.Is(err, unix.EAGAIN)
 }

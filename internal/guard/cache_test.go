@@ -92,7 +92,7 @@ func TestAKnownStatementIsInspectedWithoutAllocating(t *testing.T) {
 		*digit = '0' + (*digit+1)%10
 		statement = proxy.Statement{Text: text, Settings: proxy.Settings{Encoding: "UTF8"}}
 		run, _ = session.Bind(&statement, proxy.Values{})
-		session.Start(&run)
+		_ = session.Start(&run)
 		session.Finish(run.Note, proxy.Outcome{Elapsed: 100_000, Exact: true})
 	})
 	if allocations > 0 {

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -168,7 +169,7 @@ func play(c *rawClient, data []byte, random *rand.Rand) (replies []string) {
 
 // sameReply lets our error stand for the one that a failing statement raises.
 func sameReply(guarded, plain string) bool {
-	return guarded == plain || guarded == "ERROR:42501" && strings.Contains("ERROR:42601 ERROR:22P02 ERROR:42883 ERROR:25P02", plain)
+	return guarded == plain || guarded == "ERROR:42501" && slices.Contains([]string{"ERROR:42601", "ERROR:22P02", "ERROR:42883", "ERROR:25P02"}, plain)
 }
 
 func TestRandomSequencesGiveTheSameRepliesAndData(t *testing.T) {

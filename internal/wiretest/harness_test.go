@@ -94,15 +94,15 @@ func (s *stack) reload(policy string) {
 	}
 }
 
-func mustExec(t *testing.T, conn *pgx.Conn, sql string, args ...any) {
+func mustExec(t *testing.T, conn *pgx.Conn, sql string) {
 	t.Helper()
-	if _, err := conn.Exec(t.Context(), sql, args...); err != nil {
+	if _, err := conn.Exec(t.Context(), sql); err != nil {
 		t.Fatalf("%.80s: %v", sql, err)
 	}
 }
 
 // wantError checks that err is the server's or our error with code, and holds each phrase.
-func wantError(t *testing.T, err error, code string, phrases ...string) *pgconn.PgError {
+func wantError(t *testing.T, err error, code string, phrases ...string) pgconn.PgError {
 	t.Helper()
 	got, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || got.Code != code {
@@ -113,7 +113,7 @@ func wantError(t *testing.T, err error, code string, phrases ...string) *pgconn.
 			t.Errorf("%q (hint %q) does not say %q", got.Message, got.Hint, phrase)
 		}
 	}
-	return got
+	return *got
 }
 
 func want[T comparable](t *testing.T, what string, got, wanted T) {
@@ -244,7 +244,7 @@ func (c *rawClient) next() string {
 func (c *rawClient) expect(replies string) {
 	c.t.Helper()
 	var got []string
-	for _, wanted := range strings.Fields(replies) {
+	for wanted := range strings.FieldsSeq(replies) {
 		if got = append(got, c.next()); got[len(got)-1] != wanted {
 			c.t.Fatalf("replies:\n got %s\nwant %s", strings.Join(got, " "), replies)
 		}
