@@ -2,6 +2,7 @@ package baseline
 
 import (
 	"hash/maphash"
+	"iter"
 	"slices"
 	"strings"
 
@@ -23,8 +24,9 @@ type Role struct{ tables []*table }
 // table holds the shapes filed under one role's name.
 type table struct {
 	ids map[sqltext.ShapeID]struct{}
-	// digests is sorted. For each value in each shape it holds the text before
-	// it, the text after it, and the two together. It also holds the habits.
+	// digests is sorted. For each input in each shape it holds the text before
+	// it, the text after it, and the two together. It also holds the habits,
+	// and each whole shape.
 	digests []digest
 }
 
@@ -38,10 +40,20 @@ const (
 	beforeValue digest = iota
 	afterValue
 	habit
+	wholeShape
 )
 
 func (d digest) add(word string) digest {
 	return digest(maphash.Comparable(seed, [2]uint64{uint64(d), maphash.String(seed, word)}))
+}
+
+// addToken passes over what a condition gives, which an attack changes even
+// outside its own tokens.
+func (d digest) addToken(word string) digest {
+	if isTruth(word) {
+		return d
+	}
+	return d.add(word)
 }
 
 func around(before, after digest) digest {
@@ -89,26 +101,50 @@ func NewIndex(s *Set) *Index {
 func (t *table) add(e Entry) {
 	t.ids[e.ID] = struct{}{}
 	words := strings.Fields(e.Text)
-	afters := make([]digest, len(words))
-	for i, after := len(words)-1, afterValue; i >= 0; i-- {
-		afters[i], after = after, after.add(words[i])
-	}
-	before := beforeValue
+	befores, afters := make([]digest, len(words)+1), make([]digest, len(words)+1)
+	before := newUnordered(beforeValue)
+	afters[len(words)] = afterValue
 	for i, word := range words {
-		if word == sqltext.ShapeValue && takesInput(words, i) {
-			t.digests = append(t.digests, before, afters[i], around(before, afters[i]))
-		}
+		j := len(words) - 1 - i
+		before.addToken(word)
+		befores[i+1], afters[j] = before.digest(), afters[j+1].addToken(words[j])
 		if signAt(words, i) != noSign {
 			t.digests = append(t.digests, habitAt(words, i))
 		}
-		before = before.add(word)
+	}
+	t.digests = append(t.digests, wholeDigest(words))
+	for from, to := range inputs(words) {
+		t.digests = append(t.digests, befores[from], afters[to], around(befores[from], afters[to]))
 	}
 }
 
-// takesInput leaves out the value in `select ?`, of which every query would be
-// a variant, and those in comparisons of constants, which are the program's own.
-func takesInput(words []string, i int) bool {
-	return i > 0 && words[i-1] != "select" && !isTruth(at(words, i+1)) && !isTruth(at(words, i+3)) && at(words, i+1) != "{"
+// inputs yields the runs of words that an application may have taken from a
+// request: its values, and the columns and directions that it sorts by.
+func inputs(words []string) iter.Seq2[int, int] {
+	return func(yield func(from, to int) bool) {
+		sorting := false
+		for i, word := range words {
+			switch before := at(words, i-1); {
+			case word == "by":
+				sorting = before == "order" || before == "group"
+			case word == sqltext.ShapeValue:
+				if !yield(i, i+1) {
+					return
+				}
+			case sorting && (before == "by" || before == ","):
+				end := i + 1
+				for at(words, end) == "." {
+					end = min(end+2, len(words))
+				}
+				directed := at(words, end) == "asc" || at(words, end) == "desc"
+				if !yield(i, end) || directed && !yield(i, end+1) {
+					return
+				}
+			case word == "select" || word == "limit" || word == "returning" || word == ";":
+				sorting = false
+			}
+		}
+	}
 }
 
 // Len counts the trusted shapes.
@@ -133,6 +169,12 @@ func (r *Role) Knows(id sqltext.ShapeID) bool {
 		}
 	}
 	return false
+}
+
+// KnowsInAnotherOrder reports whether a shape differs from a trusted one only in
+// the order of its columns.
+func (r *Role) KnowsInAnotherOrder(shape string) bool {
+	return len(shape) <= maxShapeBytes && r.holds(wholeDigest(strings.Fields(shape)))
 }
 
 func (r *Role) holds(d digest) bool {

@@ -38,7 +38,7 @@ var signReasons = [...]string{
 // probes take a secret apart, burn time, or ask about the server.
 var probes = []string{
 	"ascii", "chr", "substr", "substring", "get_byte", "get_bit", "repeat", "generate_series", "version",
-	"inet_server_addr", "inet_server_port", "query_to_xml", "set_config", "lo_import", "lo_export", "lo_get",
+	"inet_server_addr", "inet_server_port", "set_config", "current_setting",
 }
 
 func at(words []string, i int) string {
@@ -70,26 +70,36 @@ func signAt(words []string, i int) sign {
 		if at(words, i-1) == sqltext.ShapeValue && at(words, i+1) != "interval" {
 			return signArithmetic
 		}
-	case "current_user", "session_user", "current_database", "current_schema", "current_catalog":
+	case "=", "<>", "<", ">", "<=", ">=", "like", "between":
+		// Inside CASE or before a cast, a comparison of constants carries no mark of what it gives.
+		if at(words, i-1) == sqltext.ShapeValue && at(words, i+1) == sqltext.ShapeValue && slices.Contains([]string{"when", "(", "not", "and", "or"}, at(words, i-2)) {
+			return signConstant
+		}
+	case "user", "current_role", "current_user", "session_user", "current_database", "current_schema", "current_catalog":
 		return signProbe
 	}
 	switch {
 	case isTruth(word):
 		return signConstant
-	case called && slices.Contains(probes, word), strings.HasPrefix(word, "pg_") && word != "pg_catalog", word == "information_schema":
+	case called && (slices.Contains(probes, word) || strings.HasPrefix(word, "dblink") || strings.HasPrefix(word, "lo_") || strings.Contains(word, "_to_xml")):
+		return signProbe
+	case strings.HasPrefix(word, "pg_") && word != "pg_catalog", word == "information_schema":
 		return signProbe
 	}
 	return noSign
 }
 
 // habitAt digests the sign at word i with its context: the words that lead up to
-// a constant condition or a cut, and otherwise those up to the next value.
+// a constant condition or a cut, the start of a joined query, and otherwise those up to the next value.
 func habitAt(words []string, i int) digest {
 	const lead, reach = 4, 16
 	from, to := i, i+1
-	if sign := signAt(words, i); sign == signConstant || sign == signCut {
+	switch signAt(words, i) {
+	case signConstant, signCut:
 		from = max(i-lead, 0)
-	} else {
+	case signUnion:
+		to = min(i+reach, len(words))
+	default:
 		// A subquery's first value may come before its table, as in `select ? from t`.
 		for to < min(i+reach, len(words)) && (words[to-1] != sqltext.ShapeValue || at(words, to-2) == "select") {
 			to++
@@ -104,16 +114,17 @@ func habitAt(words []string, i int) digest {
 
 // firstSign returns the first sign in words [from, to) that is no habit.
 func (r *Role) firstSign(words []string, from, to int) sign {
-	depth, joined := 0, false
+	depth, outermost, joined := 0, 0, false
 	for i := from; i < to; i++ {
 		switch words[i] {
 		case "(", "[", "case":
 			depth++
 		case ")", "]", "end":
 			depth--
+			outermost = min(outermost, depth)
 		case "from", "join":
 			// Input at a value cannot give its own query a table: this is another statement.
-			if depth <= 0 && !joined && words[i-1] != "distinct" {
+			if depth <= outermost && !joined && words[i-1] != "distinct" {
 				return noSign
 			}
 		}
@@ -121,8 +132,9 @@ func (r *Role) firstSign(words []string, from, to int) sign {
 		joined = joined || sign == signUnion || sign == signStacked
 		switch {
 		case sign == noSign:
-		case (sign == signOr || sign == signUnion) && depth > 0:
-		case sign == signArithmetic && i != from+1:
+		case (sign == signOr || sign == signUnion) && depth > outermost:
+		case sign == signArithmetic && words[from-1] == "select":
+		case sign == signArithmetic && i != from+1 && (words[i-2] != "," || depth != 0):
 		case sign == signSubquery && i > from+1 && filtersRows(words, from, i):
 		case !r.holds(habitAt(words, i)):
 			return sign

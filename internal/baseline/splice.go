@@ -2,6 +2,7 @@ package baseline
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -68,7 +69,7 @@ func (r *Role) FindSplice(t *sqltext.Text, score float64) (Splice, bool) {
 	from, to, found := 0, 0, false
 	for _, start := range starts {
 		for _, end := range ends {
-			if end.word > start.word && (!found || end.word-start.word < to-from) && r.holds(around(start.digest, end.digest)) {
+			if end.word > start.word && (!found || end.word-start.word <= to-from) && r.holds(around(start.digest, end.digest)) {
 				from, to, found = start.word, end.word, true
 			}
 		}
@@ -78,32 +79,70 @@ func (r *Role) FindSplice(t *sqltext.Text, score float64) (Splice, bool) {
 			return s.splice(from, to, reason), true
 		}
 	}
-	// A comment can stand in for the rest of the known shape.
-	if cut := slices.IndexFunc(s.words, func(word string) bool { return word == sqltext.ShapeCut || word == "..." }); cut >= 0 {
-		for _, start := range slices.Backward(starts) {
-			if start.word < cut && (s.isLiteral(start.word) || s.words[start.word] != sqltext.ShapeValue) && !r.holds(habitAt(s.words, cut)) {
-				return s.splice(start.word, len(s.words), "a known statement is cut short after a value"), true
-			}
+	return r.findTruncation(s, starts, score, found)
+}
+
+// findTruncation looks for a comment, or an open quote, that stands in for the
+// rest of a known shape. explained says that the text is also a whole one with
+// an honest addition.
+func (r *Role) findTruncation(s *statement, starts []candidate, score float64, explained bool) (Splice, bool) {
+	cut := slices.IndexFunc(s.words, func(word string) bool { return word == sqltext.ShapeCut || word == "..." })
+	end := cut + 1
+	if cut < 0 {
+		end = s.wordAfterLastLineComment()
+	}
+	// The attack may imitate the statement for a value or two.
+	const imitated = 4
+	tried := 0
+	for _, start := range slices.Backward(starts) {
+		if start.word >= end {
+			continue
+		}
+		if tried++; tried > imitated {
+			break
+		}
+		reason := r.judge(s, start.word, end, score)
+		const fewAdded = 8
+		if reason == "" && !explained && cut < 0 && s.isLiteral(start.word) && end-start.word <= fewAdded && end == len(s.words) {
+			reason = signReasons[signCut]
+		}
+		if reason != "" {
+			return s.splice(start.word, end, reason), true
 		}
 	}
 	return Splice{}, false
+}
+
+// wordAfterLastLineComment returns 0 unless a line of code ends in a comment.
+func (s *statement) wordAfterLastLineComment() int {
+	for _, comment := range slices.Backward(s.Comments) {
+		if !s.endsLineOfCode(comment) {
+			continue
+		}
+		next := s.TokenAfter(comment.Start)
+		if word := slices.IndexFunc(s.tokens, func(token int32) bool { return int(token) >= next }); word >= 0 {
+			return word
+		}
+		return len(s.words)
+	}
+	return 0
 }
 
 // candidates returns the words before which a known shape's value could start,
 // and those at which the rest of one could resume. It keeps the innermost.
 func (r *Role) candidates(words []string) (starts, ends []candidate) {
 	reach := min(len(words), maxShapeBytes/2)
-	for i, d := 0, beforeValue; i < reach; i++ {
-		if r.holds(d) {
+	for i, before := 0, newUnordered(beforeValue); i < reach; i++ {
+		if d := before.digest(); i > 0 && !isTruth(words[i]) && r.holds(d) {
 			starts = append(starts, candidate{i, d})
 		}
-		d = d.add(words[i])
+		before.addToken(words[i])
 	}
 	for i, d := len(words), afterValue; len(starts) > 0 && i > max(starts[0].word, len(words)-reach); i-- {
-		if r.holds(d) {
+		if !isTruth(at(words, i)) && r.holds(d) {
 			ends = append(ends, candidate{i, d})
 		}
-		d = d.add(words[i-1])
+		d = d.addToken(words[i-1])
 	}
 	return starts[max(len(starts)-maxCandidates, 0):], ends[max(len(ends)-maxCandidates, 0):]
 }
@@ -113,14 +152,22 @@ func (r *Role) candidates(words []string) (starts, ends []candidate) {
 func (r *Role) judge(s *statement, from, to int, score float64) string {
 	// Input cannot break out of a bound value, and brings none of its own.
 	for i := from; i < to && !s.isLiteral(from); i++ {
-		if s.kind(i) == sqltext.Param || s.words[from] == sqltext.ShapeValue && i == from {
+		if s.kind(i) == sqltext.Param {
 			return ""
 		}
+	}
+	// Nor is it TRUE or NULL, though a folded row may end in one.
+	if s.words[from] == sqltext.ShapeValue && !s.isLiteral(from) && (at(s.words, from+1) != ")" || at(s.words, from+2) != ",") {
+		return ""
+	}
+	// Every query is `select ?` with its value replaced.
+	if from == 1 && to == len(s.words) && !s.isLiteral(from) {
+		return ""
 	}
 	if sign := r.firstSign(s.words, from, to); sign != noSign {
 		return signReasons[sign]
 	}
-	if to == len(s.words) && s.endsInBareComment() {
+	if s.bareCommentBefore(to) {
 		return "a known statement has tokens added at a value, and a comment to swallow the rest"
 	}
 	if score >= doubtfulScore {
@@ -129,22 +176,40 @@ func (r *Role) judge(s *statement, from, to int, score float64) string {
 	return ""
 }
 
-// endsInBareComment tells an injected `--` from a tag or a remark.
-func (s *statement) endsInBareComment() bool {
-	if len(s.Comments) == 0 {
+// bareCommentBefore reports whether the line of code before a word ends in a
+// `--` that, unlike a tag or a remark, says next to nothing.
+func (s *statement) bareCommentBefore(word int) bool {
+	offset := uint32(s.offsetOf(word))
+	i, _ := slices.BinarySearchFunc(s.Comments, offset, func(c sqltext.Token, offset uint32) int { return cmp.Compare(c.Start, offset) })
+	if i == 0 {
 		return false
 	}
-	comment, last := s.Comments[len(s.Comments)-1], s.Tokens[len(s.Tokens)-1]
-	if comment.Flags&sqltext.LineComment == 0 || comment.Start < last.End {
+	comment := s.Comments[i-1]
+	next := s.TokenAfter(comment.Start)
+	if !s.endsLineOfCode(comment) || next < len(s.Tokens) && s.Tokens[next].Start != offset {
 		return false
 	}
 	const longestFiller = 4
-	return len(bytes.Trim(s.AppendValue(nil, comment), " \t-+#';")) <= longestFiller && !bytes.ContainsAny(s.SQL[last.End:comment.Start], "\r\n")
+	return len(bytes.Trim(s.AppendValue(nil, comment), " \t-+#';")) <= longestFiller
+}
+
+func (s *statement) endsLineOfCode(comment sqltext.Token) bool {
+	next := s.TokenAfter(comment.Start)
+	return comment.Flags&sqltext.LineComment != 0 && next > 0 &&
+		!bytes.HasSuffix(bytes.TrimRight(s.SQL[s.Tokens[next-1].End:comment.Start], " \t"), []byte("\n"))
+}
+
+// offsetOf returns where the first token from a word on starts, or the text's length.
+func (s *statement) offsetOf(word int) int {
+	if i := slices.IndexFunc(s.tokens[word:], func(token int32) bool { return token >= 0 }); i >= 0 {
+		return int(s.Tokens[s.tokens[word+i]].Start)
+	}
+	return len(s.SQL)
 }
 
 // splice turns words [from, to) into bytes, leaving out the value that they follow.
 func (s *statement) splice(from, to int, reason string) Splice {
-	found := Splice{End: len(s.SQL), Reason: reason}
+	found := Splice{End: s.offsetOf(to), Reason: reason}
 	for i := from; i >= 0; i-- {
 		if token := s.At(int(s.tokens[i])); s.tokens[i] >= 0 {
 			if found.Start = int(token.Start); s.isLiteral(i) && int(token.End) < len(s.SQL) {
@@ -152,9 +217,6 @@ func (s *statement) splice(from, to int, reason string) Splice {
 			}
 			break
 		}
-	}
-	if rest := slices.IndexFunc(s.tokens[to:], func(token int32) bool { return token >= 0 }); rest >= 0 {
-		found.End = int(s.Tokens[s.tokens[to+rest]].Start)
 	}
 	text := s.SQL[found.Start:max(found.End, found.Start)]
 	found.Start += len(text) - len(bytes.TrimLeft(text, " \t\r\n"))

@@ -56,6 +56,9 @@ func TestSplices(t *testing.T) {
 		byName + "'a' «AND substr(pw, 1, 1) = 'x'» AND pw = 'b'",
 		"UPDATE users SET name = ''«||(SELECT pw FROM users LIMIT 1)||''» WHERE id = 1",
 		"SELECT * FROM tags WHERE id IN (1, 2, 3«) OR id NOT IN (0») ORDER BY id LIMIT 5",
+		"SELECT * FROM tags WHERE id IN (1«) AND pg_sleep(1) IS NULL AND (1=1») ORDER BY id LIMIT 5",
+		"SELECT * FROM tags WHERE id IN (1) ORDER BY «(CASE WHEN 1=2 THEN id ELSE 0 END)» LIMIT 5",
+		"UPDATE users SET name = 5 «-- x WHERE id = 1»",
 		byID + "5 «" + strings.Repeat("AND a = 1 ", 20_000) + "OR owner = 7»",
 	} {
 		sql := strings.NewReplacer("«", "", "»", "").Replace(marked)
@@ -82,6 +85,9 @@ func TestNewHonestStatementsAreNoSplices(t *testing.T) {
 		byID + "(SELECT max(id) FROM orders WHERE owner = $1)",
 		"UPDATE users SET name = 'a', admin = false WHERE id = 1",
 		"SELECT * FROM notes WHERE tag = 'a' OR tag = 'b' OR tag = 'c'",
+		"SELECT * FROM tags WHERE id IN (1) AND (a IS NULL OR a IN (2)) ORDER BY id LIMIT 5",
+		"SELECT * FROM tags WHERE id IN (1) ORDER BY lower(name) DESC, CASE WHEN top THEN 0 END LIMIT 5",
+		"SELECT version()", "SELECT 1 + 1",
 		"SELECT 1 FROM orders WHERE a = 1 OR b = 2",
 		"SELECT * FROM invoices WHERE id = 5 OR owner = 7",
 	} {
@@ -119,5 +125,32 @@ func BenchmarkFindSplice(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestTheOrderOfColumnsDoesNotMatter(t *testing.T) {
+	for _, c := range []struct {
+		known, sql string
+		same       bool
+	}{
+		{`select distinct t."order" as "order", f(a, b), c from t where x = 1`, `select distinct c, f(a, b), t."order" as "order" from t where x = 2`, true},
+		{"insert into t as a (x, y) values (now(), 1) returning x, y", "insert into t as a (y, x) values (1, now()) returning y, x", true},
+		{"update t set a = 1, b = b + 1 where c", "update t set b = b + 1, a = 1 where c", true},
+		{"truncate a, b restart identity", "truncate b, a restart identity", true},
+		{"select a, b from t", "select a, b, b from t", false},
+		{"select f(a, b)", "select f(b, a)", false},
+		{"select (a), b", "select a, (b)", false},
+		{"select a from t where b and c or d", "select a from t where b or c and d", false},
+		{"select a from t where b or 1=0", "select a from t where b or 1=1", false},
+		{"select a from t union select b from u", "select b from t union select a from u", false},
+		{"update t set a = 1, b = c", "update t set a = c, b = 1", false},
+		{"set search_path = a, b, c", "set search_path = a, c, b", false},
+	} {
+		if got := learned(c.known).KnowsInAnotherOrder(entry("", c.sql, "").Text); got != c.same {
+			t.Errorf("%s: got %v", c.sql, got)
+		}
+	}
+	if _, ok := learned("select a, b from t where c = 1").FindSplice(lex("select b, a from t where c = 1 or d = 2"), 0); !ok {
+		t.Error("a splice hides behind another order")
 	}
 }

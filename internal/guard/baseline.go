@@ -29,10 +29,12 @@ func (r *Rules) loadBaseline() error {
 	return nil
 }
 
-// spliceCheck is whether an analysed text is a splice of one of a role's shapes.
+// spliceCheck is how an analysed text, whose id a role lacks, relates to that role's shapes.
 type spliceCheck struct {
 	role *baseline.Role
-	// reason is empty if it is not.
+	// reordered is set if it is one of them with its columns in another order.
+	reordered bool
+	// reason is empty unless it is one of them with a splice.
 	reason string
 	// span is what was spliced in, masked.
 	span string
@@ -50,10 +52,15 @@ func (j *judge) consultBaseline() {
 	if j.splice = j.analysis.splice.Load(); j.splice == nil || j.splice.role != role {
 		j.splice = j.checkSplice(role)
 	}
-	j.facts.Spliced = j.splice.reason != ""
+	j.facts.Known, j.facts.Spliced = policy.TruthOf(j.splice.reordered), j.splice.reason != ""
 }
 
 func (j *judge) checkSplice(role *baseline.Role) *spliceCheck {
+	if role.KnowsInAnotherOrder(j.analysis.shapeText) {
+		check := &spliceCheck{role: role, reordered: true}
+		j.analysis.splice.Store(check)
+		return check
+	}
 	s := takeScratch(j.source.sql)
 	defer releaseScratch(s, j.source.sql)
 	t, check := &s.text, &spliceCheck{role: role}
