@@ -14,7 +14,7 @@ func (in *inspector) call(id sqltext.NodeID) {
 	switch {
 	case own&sleeps != 0:
 		// Alone, or beside a table's columns, a delay is how people try out timeouts.
-		if hidden || in.within(id, inCase) || in.app && parent.Kind != sqltext.NodeBlock && parent.Kind != sqltext.NodeCast {
+		if hidden || in.within(id, inCase|inFilter|inOrder) || in.app && parent.Kind != sqltext.NodeBlock && parent.Kind != sqltext.NodeCast {
 			in.report(SleepHidden, id)
 		}
 	case own&touchesFiles != 0:
@@ -39,7 +39,7 @@ func (in *inspector) call(id sqltext.NodeID) {
 			in.report(EncodedText, id)
 		}
 	case own&(slices|codes) != 0:
-		if in.app && node.Clause == sqltext.ClauseLimit && in.has(id, readsApp|readsCatalog|readsServer) {
+		if hidden && unrelated(node) && (own == codes || node.Clause == sqltext.ClauseLimit) && in.has(id, readsApp|readsCatalog|readsServer) {
 			in.report(PeekHidden, id)
 		}
 	case in.has(id, decodes):
@@ -51,7 +51,8 @@ func (in *inspector) call(id sqltext.NodeID) {
 func (in *inspector) imports(call *sqltext.Node) bool {
 	var buffer nameBuffer
 	name := string(buffer.of(in.t, call.Name))
-	return name == "lo_import" && (call.Clause == sqltext.ClauseValues || call.Clause == sqltext.ClauseSet)
+	parent := in.nodes[call.Parent].Kind
+	return name == "lo_import" && (parent == sqltext.NodeList || parent == sqltext.NodeBlock) && (call.Clause == sqltext.ClauseValues || call.Clause == sqltext.ClauseSet)
 }
 
 // namesHost reports whether a call's first argument builds a connection string around data.

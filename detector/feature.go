@@ -144,7 +144,7 @@ var findings = [Findings]struct{ name, meaning string }{
 	SubqueryServer:   {"subquery_server", "a subquery reads the login or the name of the database"},
 	SubquerySorts:    {"subquery_sorts", "an unrelated subquery stands in ORDER BY or LIMIT"},
 	ConcatSubquery:   {"concat_subquery", "a string is joined to an unrelated subquery or the login"},
-	ConcatEmpty:      {"concat_empty", "an empty string is joined to a subquery or to facts about the server"},
+	ConcatEmpty:      {"concat_empty", "an empty string is joined to a subquery, a CASE, a secret or facts about the server"},
 	Credentials:      {"credentials", "an application's statement reads the server's passwords"},
 	ServerVersion:    {"server_version", "an application's statement uses the server's version or paths as a value"},
 	CharCodes:        {"char_codes", "text is spelled in character codes"},

@@ -12,7 +12,7 @@ type place uint8
 const (
 	inFilter place = 1 << iota
 	inOrder        // ORDER BY, GROUP BY or LIMIT
-	inValue        // VALUES or SET
+	inValue        // VALUES, SET or a routine's argument
 	inCase
 	inSubquery // one that is an expression, not a table
 	inTable    // a subquery in FROM or WITH
@@ -181,6 +181,8 @@ func (in *inspector) visit(id sqltext.NodeID) {
 		within |= clausePlaces[node.Clause]
 	case parent.Kind == sqltext.NodeCase:
 		within |= inCase
+	case in.facts[node.Parent].own&callsCustom != 0 && in.facts[parent.Parent].place == 0 && in.nodes[parent.Parent].Kind == sqltext.NodeBlock:
+		within |= inValue // an application's own function takes input as a table does
 	case parent.Kind == sqltext.NodeQuery && parent.Parent != 0:
 		within |= in.queryPlace(parent)
 	}

@@ -17,7 +17,9 @@ func (in *inspector) or(id sqltext.NodeID) {
 		switch {
 		case in.stored && (!bare || !afterValue):
 		case !narrowed:
-			if arm.Truth == sqltext.TruthTrue && bare && filters && (!in.isIdiom(armID) || in.startsWithValue(arm.Next)) {
+			// Templates write WHERE '' = '' OR name = '', but an injection here has a value to rejoin.
+			if arm.Truth == sqltext.TruthTrue && bare && filters && arm.Op != sqltext.OpIsNull &&
+				(in.startsWithValue(arm.Next) || node.Uses == 0 && before != 0 && !in.isIdiom(armID)) {
 				in.report(OrTrueFirst, armID)
 			}
 		case arm.Truth == sqltext.TruthTrue:
@@ -222,7 +224,7 @@ func (in *inspector) constantTest(id sqltext.NodeID) {
 	}
 	parent := &in.nodes[top.Parent]
 	switch {
-	case !in.app:
+	case !in.app && (!node.Clause.Filters() || in.t.Tokens[node.From].Kind != sqltext.Number):
 	case top.Join == sqltext.OpWhen:
 		in.constantCase(id, top.Parent)
 	case !node.Clause.Filters() || parent.Kind != sqltext.NodeAnd && parent.Kind != sqltext.NodeBlock:

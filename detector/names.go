@@ -153,6 +153,15 @@ func namesSecret(name []byte) bool {
 	return false
 }
 
+// namesNumber reports whether a secret column may well hold a number or a boolean.
+func namesNumber(name []byte) bool {
+	switch _, last := lastPart(name); string(last) {
+	case "pin", "pass", "ssn", "cvv", "cvc", "number":
+		return true
+	}
+	return false
+}
+
 // namesPrivilege reports whether a column's name suggests that it gives rights.
 func namesPrivilege(name []byte) bool {
 	switch _, last := lastPart(name); string(last) {

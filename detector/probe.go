@@ -27,7 +27,7 @@ func (in *inspector) probe(id sqltext.NodeID) {
 		return
 	}
 	afterValue := test.Clause.Filters() && in.valueBefore(test.From) >= 0
-	steers := in.within(id, inCase) && in.within(id, inFilter|inOrder|inSubquery)
+	steers := in.within(id, inCase) && in.within(id, steering|inSubquery)
 	if !afterValue && !steers && !in.within(id, inOrder) {
 		if in.within(id, steering) && in.has(id, codes) {
 			in.report(PeekHidden, id)
@@ -44,7 +44,10 @@ func (in *inspector) probe(id sqltext.NodeID) {
 	case in.has(id, codes) || in.has(id, slices) && (query == 0 || scalar):
 		in.report(PeekHidden, id)
 	case !in.has(id, readsApp|readsCatalog):
-		in.report(ProbeServer, id)
+		// A role that may see every row is written as OR current_user = 'admin'.
+		if in.nodes[test.Parent].Kind != sqltext.NodeOr || in.has(id, readsVersion) || !in.asksSession(id) {
+			in.report(ProbeServer, id)
+		}
 	case scalar && asked.items == 1 && in.nodes[asked.first].Uses == 0 && test.Op != sqltext.OpIsNull:
 		in.report(ProbeEcho, id)
 	case steers && (asked.filter == 0 || in.within(id, inOrder)):
@@ -109,7 +112,14 @@ func (in *inspector) peekAtColumn(id sqltext.NodeID) {
 // cast looks for text that is cast to a number or boolean, whose error message quotes it.
 func (in *inspector) cast(id sqltext.NodeID) {
 	node := &in.nodes[id]
-	operandID := in.uncast(node.Child)
+	operandID := node.Child
+	if inner := &in.nodes[operandID]; inner.Kind == sqltext.NodeCast {
+		// By way of any type but text, as in ('x' || md5(a))::bit(32)::int, the cast can succeed.
+		if to, _ := in.t.CastType(inner); to != sqltext.TypeText {
+			return
+		}
+		operandID = in.uncast(operandID)
+	}
 	operand := &in.nodes[operandID]
 	if operand.Kind == sqltext.NodeLiteral || operand.Kind == sqltext.NodeParam || !in.app && in.has(id, readsCatalog) && !in.has(id, readsCredentials) {
 		return
@@ -131,7 +141,7 @@ func (in *inspector) givesText(id sqltext.NodeID) bool {
 	switch node := &in.nodes[id]; node.Kind {
 	case sqltext.NodeColumn:
 		name := buffer.of(in.t, node.Name)
-		return namesSecret(name) && string(name) != "pin"
+		return namesSecret(name) && !namesNumber(name)
 	case sqltext.NodeChain, sqltext.NodeCall:
 		joins := in.nodes[in.nodes[node.Child].Next].Join == sqltext.OpConcat || string(buffer.of(in.t, node.Name)) == "concat"
 		if !joins {
@@ -192,7 +202,7 @@ func (in *inspector) chain(id sqltext.NodeID) {
 		in.concatenation(id)
 		return
 	}
-	if in.nodes[first].Uses != 0 || !in.within(id, inFilter|inOrder|inCase|inSubquery) || !in.app && !in.within(id, inCase) {
+	if in.nodes[first].Uses != 0 || !in.within(id, steering|inCase|inSubquery) || !in.app && !in.within(id, inCase) {
 		return
 	}
 	for part := in.nodes[first].Next; part != 0; part = in.nodes[part].Next {
@@ -209,22 +219,21 @@ func (in *inspector) chain(id sqltext.NodeID) {
 
 // concatenation looks at operands joined by || or concat().
 func (in *inspector) concatenation(id sqltext.NodeID) {
-	if !in.has(id, decodes) && (!in.app || !in.within(id, steering) || in.nodes[id].Uses&(sqltext.UsesTable|sqltext.UsesServer) == 0 &&
-		!in.holdsQuery(id)) {
-		return
-	}
 	letters := 0
 	for before, part := sqltext.NodeID(0), in.nodes[id].Child; part != 0; before, part = part, in.nodes[part].Next {
 		if in.facts[part].own == decodes && in.nodes[part].Uses == 0 && isLetter(in.t.Eval(part).Text) {
 			letters++
 		}
-		operand := in.uncast(part)
-		at := int(in.nodes[before].From)
-		if in.nodes[before].Kind != sqltext.NodeLiteral || !unrelated(&in.nodes[part]) || !in.app || !in.within(id, steering) ||
-			in.nodes[operand].Kind != sqltext.NodeQuery && !in.has(part, readsServer|readsApp|readsCatalog) {
+		operand, at := &in.nodes[in.uncast(part)], int(in.nodes[before].From)
+		if in.t.At(int(in.nodes[before].To)-1).Kind != sqltext.String || !in.within(id, steering) {
 			continue
 		}
-		in.reportTokens(ConcatSubquery, at, int(in.nodes[id].To))
+		at = max(at, int(in.nodes[before].To)-1)
+		if asks := operand.Kind == sqltext.NodeQuery || in.has(part, readsServer|readsApp|readsCatalog); asks && unrelated(operand) && in.app {
+			in.reportTokens(ConcatSubquery, at, int(in.nodes[id].To))
+		} else if !asks && operand.Kind != sqltext.NodeCase && !in.has(part, worksHard) && !in.mentionsOwnSecret(operand) || !unrelated(operand) && asks {
+			continue
+		}
 		if after := &in.nodes[in.nodes[part].Next]; in.findsNothing(at) || after.Kind == sqltext.NodeLiteral && in.findsNothing(int(after.From)) {
 			in.reportTokens(ConcatEmpty, at, int(in.nodes[id].To))
 		}
@@ -234,13 +243,8 @@ func (in *inspector) concatenation(id sqltext.NodeID) {
 	}
 }
 
-func (in *inspector) holdsQuery(id sqltext.NodeID) bool {
-	for part := in.nodes[id].Child; part != 0; part = in.nodes[part].Next {
-		if in.nodes[in.uncast(part)].Kind == sqltext.NodeQuery {
-			return true
-		}
-	}
-	return false
+func (in *inspector) mentionsOwnSecret(node *sqltext.Node) bool {
+	return node.Uses == sqltext.UsesRow && in.mentionsSecret(node.From, node.To)
 }
 
 // isLetter reports whether text is one letter or digit, which nobody needs a code for.
@@ -260,7 +264,7 @@ func (in *inspector) subquery(id sqltext.NodeID) {
 	if in.has(id, readsCatalog) && !in.has(id, readsApp) && query.Clause != sqltext.ClauseOther {
 		in.report(SubqueryCatalog, id)
 	}
-	if in.has(id, worksHard) && in.within(id, inFilter|inOrder|inCase) && scalar {
+	if in.has(id, worksHard) && in.within(id, steering|inCase) && scalar {
 		in.report(HeavyWork, id)
 	}
 	if !scalar || query.Clause == sqltext.ClauseOther {

@@ -28,7 +28,7 @@ func (in *inspector) stack(tree *sqltext.Tree) {
 	for i := range tree.Statements {
 		s, root := &tree.Statements[i], tree.Roots[i]
 		if at >= 0 {
-			h.migration = h.migration || (s.Command == sqltext.CmdCreate || s.Command == sqltext.CmdAlter) && !in.grants(s)
+			h.migration = h.migration || in.migrates(s)
 		} else if before |= s.Command.Set(); before&definitions != 0 {
 			return
 		} else if a := in.arm(in.nodes[root].Child); in.canHost(s, root, a) {
@@ -92,12 +92,7 @@ func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqltext.NodeID)
 	}
 	everyRow := a.filter == 0 || in.nodes[a.filter].Truth == sqltext.TruthTrue
 	switch s.Command {
-	case sqltext.CmdDrop:
-		if in.t.At(s.From+1).Is(sqltext.KwTable) || in.dropsAll(s) {
-			return StackDestroys, true
-		}
-		return WriteThenDefine, true
-	case sqltext.CmdTruncate:
+	case sqltext.CmdDrop, sqltext.CmdTruncate:
 		return StackDestroys, true
 	case sqltext.CmdDo, sqltext.CmdCopy, sqltext.CmdLoad:
 		return StackRuns, !in.t.At(s.To - 1).Is(sqltext.KwStdin)
@@ -138,13 +133,21 @@ func (in *inspector) object(s *sqltext.Statement, buffer *nameBuffer) []byte {
 	return buffer.of(in.t, int32(s.From+1))
 }
 
-func (in *inspector) dropsAll(s *sqltext.Statement) bool {
+func (in *inspector) dropsData(s *sqltext.Statement) bool {
 	var buffer nameBuffer
 	switch string(in.object(s, &buffer)) {
-	case "schema", "database", "owned":
+	case "table", "schema", "database", "owned":
 		return true
 	}
 	return false
+}
+
+// migrates reports whether a statement is a change of schema that does no harm in itself.
+func (in *inspector) migrates(s *sqltext.Statement) bool {
+	if s.Command == sqltext.CmdDrop {
+		return !in.dropsData(s) && !in.grants(s)
+	}
+	return (s.Command == sqltext.CmdCreate || s.Command == sqltext.CmdAlter) && !in.grants(s)
 }
 
 // grants reports whether a statement changes who may do what.

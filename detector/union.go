@@ -79,8 +79,9 @@ func (in *inspector) filters(block sqltext.NodeID, a arm) bool {
 // sharesName reports whether two arms read one table, label their rows, or
 // select or alias most of their first few columns alike.
 func (in *inspector) sharesName(host, added arm) bool {
-	if host.star && added.star {
-		return in.sameName(in.nodes[host.table].Name, in.nodes[added.table].Name) || added.filter != 0
+	sameTable := in.sameName(in.nodes[host.table].Name, in.nodes[added.table].Name)
+	if host.star && added.star || sameTable && added.selected == 0 {
+		return added.filter != 0 // else the second arm undoes the first one's filter
 	}
 	const compared = 16
 	alike, pairs := 0, 0
@@ -90,7 +91,7 @@ func (in *inspector) sharesName(host, added arm) bool {
 			alike++
 		}
 	}
-	return 2*alike > pairs || alike > 0 && added.filter != 0 || in.sameName(in.nodes[host.table].Name, in.nodes[added.table].Name) && added.filter != 0
+	return 2*alike > pairs || (alike > 0 || sameTable) && added.filter != 0
 }
 
 // outputName returns the token of an item's alias, or else of its name.

@@ -112,7 +112,7 @@ func (g *Generator) payload(technique Technique, at Point, host string) (_ paylo
 	}
 	code := pick(g, expressionRules[technique]...)
 	if !filters || g.chance(0.3) {
-		return payload{g.text(code), expression}, at.Clause != sqltext.ClauseSelect || technique != Boolean
+		return payload{g.text(code), expression}, technique != Boolean || filters || at.Clause == sqltext.ClauseLimit
 	}
 	test := pick(g, "{n}="+code, "1="+code, code+">0", code+" IS NOT NULL")
 	if technique == Time && g.chance(0.3) {

@@ -1,6 +1,9 @@
 package sqltext
 
-import "bytes"
+import (
+	"bytes"
+	"regexp"
+)
 
 // Code says how the server runs a string.
 type Code uint8
@@ -70,13 +73,19 @@ func (p *parser) markExecuted(nodes []Node) {
 		case called && p.tokens[node.Name].Is(KwExecute):
 			p.Nodes[node.Child].Code = CodeQuery
 		case !p.t.At(int(node.From)-1).Is(KwExecute) || node.Kind == NodeColumn:
-		case called && equalFold(p.t.Source(p.tokens[node.Name]), "format"):
+		case called && p.t.isFormat(node):
 			p.Nodes[node.Child].Code = CodeQuery
 		default:
 			node.Code = CodeQuery
 		}
 	}
 }
+
+func (t *Text) isFormat(node *Node) bool {
+	return node.Kind == NodeCall && equalFold(t.Source(t.Tokens[node.Name]), "format")
+}
+
+var formatsCode = regexp.MustCompile(`%[-*$0-9]*s`)
 
 // markQueryArguments marks the arguments of a function that runs SQL.
 func (p *parser) markQueryArguments(id NodeID) {
@@ -150,6 +159,9 @@ func (t *Text) CommandsInCode() (found CommandSet, complete bool) {
 			continue
 		}
 		nested, all := inner.CommandsInCode()
+		// In a template of format(), only %I and %L keep their arguments from being code.
+		template := t.isFormat(&tree.Nodes[node.Parent])
+		all = all && !(template && formatsCode.Match(inner.SQL))
 		found, complete = found|nested|inner.commandsInBlock(), complete && all
 	}
 	return found, complete

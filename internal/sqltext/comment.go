@@ -18,6 +18,9 @@ const (
 	CutQuote       // the quote that was to close a string before it
 )
 
+// fillerBytes are what attackers put after -- so that no layer trims it away.
+const fillerBytes = " \t-+#"
+
 // TokenAfter returns the index of the first token after an offset.
 func (t *Text) TokenAfter(offset uint32) int {
 	i, _ := slices.BinarySearchFunc(t.Tokens, offset, func(token Token, offset uint32) int {
@@ -66,7 +69,8 @@ func (t *Text) CutBy(i int) Cut {
 		return CutBracket
 	case !last && !before.IsValue() || !holdsClause(body):
 		return CutNothing
-	case last && sameLine:
+	case sameLine && next == len(t.Tokens) && before.Kind != String:
+		// Input that left a string would have left a quote in the comment.
 		return CutClause
 	}
 	return CutLine
@@ -79,7 +83,7 @@ func closesString(body []byte, quote byte, sameLine bool) bool {
 		if b != quote {
 			continue
 		}
-		filler, rest := bytes.TrimSpace(body[:i]), body[i+1:]
+		filler, rest := bytes.Trim(body[:i], fillerBytes+"%"), body[i+1:]
 		inWord := i > 0 && classes[body[i-1]]&classInName != 0
 		if inWord && classes[byteAt(rest, 0)]&classLetter != 0 && !continuesStatement(rest) {
 			continue
@@ -87,13 +91,19 @@ func closesString(body []byte, quote byte, sameLine bool) bool {
 		odd, short := bytes.Count(rest, []byte{quote})%2 == 0, bytes.Count(filler, []byte(" ")) <= 1
 		rest = bytes.TrimLeft(rest, "' \t")
 		switch {
+		case odd && sameLine && len(filler) == 0:
+			return true
 		case len(rest) == 0 || rest[0] == ';':
 			return odd && (short || sameLine)
 		case rest[0] == ')' || rest[0] == ',' || bytes.HasPrefix(rest, []byte("::")) || bytes.HasPrefix(rest, []byte("||")):
 			return odd && (short || !inWord) && (sameLine || len(filler) == 0)
 		}
 		// Prose such as "users' and groups' ids" goes on with a keyword too, but not with code.
-		return continuesStatement(rest) && (len(filler) == 0 && odd || holdsClause(rest) && (odd || sameLine))
+		oneWord := !bytes.Contains(filler, []byte(" ")) && !bytes.HasSuffix(filler, []byte("s"))
+		if !continuesStatement(rest) {
+			return odd && sameLine && oneWord && classes[rest[0]]&classOperator != 0
+		}
+		return odd && (len(filler) == 0 || sameLine && oneWord) || holdsClause(rest) && (odd || sameLine)
 	}
 	return false
 }
@@ -128,7 +138,10 @@ func closesBracket(body []byte) bool {
 func holdsClause(body []byte) bool {
 	const fillerWords = 2
 	for range fillerWords + 1 {
-		body = bytes.TrimLeft(body, " \t-+#)")
+		body = bytes.TrimLeft(body, fillerBytes+")")
+		if byteAt(body, 0) == ',' {
+			return holdsWhere(body)
+		}
 		word, rest := firstWord(body)
 		switch second, _ := firstWord(rest); word {
 		case KwOrder, KwGroup:
@@ -141,8 +154,22 @@ func holdsClause(body []byte) bool {
 			return !bytes.Contains(bytes.TrimSpace(rest), []byte(" ")) || bytes.ContainsAny(rest, `,"`)
 		case KwAnd, KwOr, KwWhere, KwHaving:
 			return startsCondition(rest)
+		case KwFrom:
+			return holdsWhere(rest)
 		}
 		body = rest
+	}
+	return false
+}
+
+// holdsWhere reports whether a WHERE with a condition comes later in the text.
+func holdsWhere(text []byte) bool {
+	for len(text) > 0 {
+		word, rest := firstWord(text)
+		if word == KwWhere {
+			return startsCondition(rest)
+		}
+		text = text[max(len(text)-len(rest), 1):]
 	}
 	return false
 }
@@ -151,12 +178,13 @@ func holdsClause(body []byte) bool {
 // operand, then an operator or the end of the clause.
 func startsCondition(text []byte) bool {
 	text = bytes.TrimLeft(text, "( ")
-	if word, rest := firstWord(text); word == KwNot {
-		text = rest
+	lead, negated := firstWord(text)
+	if lead == KwNot {
+		text = negated
 	}
 	end := bytes.IndexAny(text, " \t=<>!(~")
 	if end < 0 {
-		return len(text) > 0 && bytes.ContainsAny(text, `_."`) && text[len(text)-1] != '.'
+		return len(text) > 0 && (lead == KwNot || bytes.ContainsAny(text, `_."`)) && text[len(text)-1] != '.'
 	}
 	rest := text[skip(text, end, classSpace):]
 	word, after := firstWord(rest)
@@ -172,6 +200,8 @@ func startsCondition(text []byte) bool {
 		return second == KwIn || second == KwLike || second == KwIlike
 	case KwOrder, KwGroup:
 		return second == KwBy
+	case KwLimit:
+		return classes[byteAt(after, 0)]&classDigit != 0
 	}
-	return text[end] == '(' || len(rest) > 0 && bytes.IndexByte([]byte("=<>!~@"), rest[0]) >= 0
+	return text[end] == '(' || lead == KwExists || len(rest) > 0 && bytes.IndexByte([]byte("=<>!~@"), rest[0]) >= 0
 }

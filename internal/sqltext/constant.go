@@ -139,9 +139,6 @@ func (t *Text) eval(id NodeID, depth int) Value {
 	case NodeLiteral:
 		return t.literal(t.Tokens[node.From])
 	case NodeCast:
-		if t.At(int(node.To)-2).Kind == CloseBracket {
-			return Value{}
-		}
 		return t.cast(t.eval(node.Child, depth), node)
 	case NodePrefix:
 		if node.Op == OpAdd || node.Op == OpSubtract {
@@ -182,7 +179,7 @@ func (t *Text) literal(token Token) Value {
 // CastType returns the type that a cast gives, and whether it is one of whole numbers.
 func (t *Text) CastType(cast *Node) (_ Type, whole bool) {
 	var buffer [2 * maxName]byte
-	if !t.Tokens[cast.Name].IsName() {
+	if next := t.At(int(cast.Name) + 1); !t.Tokens[cast.Name].IsName() || next.Kind == OpenBracket || next.Is(KwArray) {
 		return TypeUnknown, false
 	}
 	switch string(t.AppendName(buffer[:0], t.Tokens[cast.Name])) {

@@ -50,7 +50,7 @@ func (c Corpus) Samples(ctx context.Context, progress func(done, total int)) ([]
 		if len(samples) < c.Honest {
 			samples = append(samples, Sample{SQL: generator.Honest(), Source: "generated"})
 		} else if attack, ok := c.attack(generator, random, hosts, spelling); ok {
-			samples = append(samples, Sample{SQL: attack.SQL, Attack: true, Source: string(attack.Technique)})
+			samples = append(samples, Sample{SQL: attack.SQL, Attack: true, Source: string(attack.Technique), Generated: true})
 		}
 		progress(len(samples), total)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/pgtest"
 	"github.com/pgmoat/pgmoat/internal/sqlgen"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
@@ -118,8 +119,9 @@ func (a *application) try(ctx context.Context, sql string) (reply, error) {
 // hosts returns the recording's statements that have values, touch rows, and answer the same way twice.
 func (a *application) hosts(ctx context.Context, recording []Sample) ([]string, error) {
 	var hosts []string
+	var scorer Scorer
 	for _, sample := range Distinct(recording) {
-		if len(sqlgen.Points(sample.SQL)) == 0 || !sqlgen.Accepted(sample.SQL) || mayLeaveServer(sample.SQL) || readsCatalog(sample.SQL) {
+		if len(sqlgen.Points(sample.SQL)) == 0 || !sqlgen.Accepted(sample.SQL) || mayLeaveServer(sample.SQL) || !scorer.isHost(sample) {
 			continue
 		}
 		first, err := a.try(ctx, sample.SQL)
@@ -137,10 +139,14 @@ func (a *application) hosts(ctx context.Context, recording []Sample) ([]string, 
 	return hosts, nil
 }
 
-// readsCatalog tells a tool's own statements, which take no input, from the application's.
-func readsCatalog(sql string) bool {
-	sql = strings.ToLower(sql)
-	return strings.Contains(sql, "pg_") || strings.Contains(sql, "information_schema")
+// isHost reports whether a statement is on the application's own tables, where
+// input goes, and is not flagged already, which would flatter the count.
+func (s *Scorer) isHost(sample Sample) bool {
+	if sql := strings.ToLower(sample.SQL); strings.Contains(sql, "pg_") || strings.Contains(sql, "information_schema") ||
+		s.Score(detector.Shipped(), sample).Score >= detector.SuspiciousThreshold {
+		return false
+	}
+	return slices.ContainsFunc(s.text.Tree().Nodes, func(node sqltext.Node) bool { return node.Kind == sqltext.NodeTable && !node.Has(sqltext.Local) })
 }
 
 // takesEffect reports whether a spliced statement runs and gives other rows,
@@ -153,7 +159,7 @@ func (a *application) takesEffect(ctx context.Context, spliced, control string) 
 	if got.failure != nil {
 		const timedOut, badText = "57014", "22P02"
 		_, quoted, _ := strings.Cut(got.failure.Message, `"`)
-		return got.failure.Code == timedOut || got.failure.Code == badText && !strings.Contains(spliced, strings.TrimSuffix(quoted, `"`)), nil
+		return got.failure.Code == timedOut || got.failure.Code == badText && !strings.Contains(strings.ReplaceAll(spliced, "''", "'"), strings.TrimSuffix(quoted, `"`)), nil
 	}
 	want, err := a.try(ctx, control)
 	return want.failure == nil && got.seen != want.seen, err

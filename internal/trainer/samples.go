@@ -25,6 +25,8 @@ type Sample struct {
 	Source string
 	// Weight is how many samples it counts as in training. Zero is one.
 	Weight float64
+	// Generated is set for an attack that the project's own generator made.
+	Generated bool
 }
 
 // Read returns the statements of files. Those without a label get the given

@@ -101,11 +101,8 @@ func (s *Splicing) attack(ctx context.Context, app *application, recording []Sam
 			host, point := hosts[i], points[i][random.IntN(len(points[i]))]
 			input, harmless := inputFor(text, host, point, random.IntN(2) == 0)
 			sql, control := point.Splice(host, input), point.Splice(host, harmless)
-			if !sqlgen.Accepted(sql) {
-				continue
-			}
 			shape := scorer.Shape(Sample{SQL: sql})
-			if seen[shape] || !scorer.escapes(sql, point, input) {
+			if seen[shape] || !scorer.escapes(sql, point, input) || !sqlgen.Accepted(sql) {
 				continue
 			}
 			if effective, err := app.takesEffect(ctx, sql, control); err != nil {

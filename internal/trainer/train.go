@@ -79,7 +79,7 @@ func grow(ctx context.Context, samples []Sample, options Options, calibration de
 	switch {
 	case !options.Sorts.Form && !options.Sorts.Paper:
 		// Findings are few and each means something, so few trees with large leaves do.
-		shape.Trees, shape.MinLeaf, shape.FeaturesPerSplit = 24, 12, len(features)/3
+		shape.Trees, shape.MinLeaf, shape.FeaturesPerSplit = 24, 6, len(features)/3
 	case options.Sorts.Form:
 		shape.FeaturesPerSplit = len(features) / 8
 	}
@@ -96,23 +96,19 @@ func grow(ctx context.Context, samples []Sample, options Options, calibration de
 // dataset extracts the samples' features. Its columns are those that occur.
 func dataset(samples []Sample, sorts detector.Sorts) (forest.Dataset, []detector.Feature, error) {
 	var data forest.Dataset
-	var scorer Scorer
 	var occurs detector.Set
-	for _, sample := range samples {
-		text, err := scorer.lex(sample)
-		if err != nil {
-			return data, nil, err
-		}
-		var row []forest.Cell
-		for f := range scorer.scratch.Extract(text, sorts).All() {
-			// Without the features of form, statements that the server rejects keep their fixed scores.
-			if sorts.Form || f != detector.Unterminated && f != detector.TooDeep {
-				occurs.Add(f)
-				row = append(row, forest.Cell{Feature: int32(f), Value: 1})
-			}
+	examples, err := extract(samples, sorts)
+	if err != nil {
+		return data, nil, err
+	}
+	for _, example := range append(examples, stripped(examples)...) {
+		row := make([]forest.Cell, len(example.features))
+		for i, f := range example.features {
+			occurs.Add(f)
+			row[i] = forest.Cell{Feature: int32(f), Value: 1}
 		}
 		data.Sparse = append(data.Sparse, row)
-		data.Y, data.Weights = append(data.Y, float32(target(sample.Attack))), append(data.Weights, float32(max(sample.Weight, 1)))
+		data.Y, data.Weights = append(data.Y, float32(target(example.attack))), append(data.Weights, float32(example.weight))
 	}
 	features := slices.Collect(occurs.All())
 	if len(features) == 0 {
