@@ -18,15 +18,15 @@ func (r *Rule) AllowLine(shape [16]byte) string {
 // allowLineParts adds to a list of shapes only where it stands alone: beside
 // another key, the shape would pass only when that key holds too.
 func allowLineParts(unless alternatives) (before, after string) {
-	var kept []string
-	shapes := "{shape: ["
+	var kept, listed []string
 	for i := range unless {
 		if m := &unless[i]; m.tests == testShape {
-			shapes += flowItems(reflect.ValueOf(m.Shape)) + ", "
+			listed = append(listed, flowItems(reflect.ValueOf(m.Shape))+", ")
 		} else {
 			kept = append(kept, "{"+strings.Join(flowPairs(&m.conditions), ", ")+"}")
 		}
 	}
+	shapes := "{shape: [" + strings.Join(listed, "")
 	if len(kept) == 0 {
 		return "unless: " + shapes, "]}"
 	}

@@ -33,12 +33,11 @@ func outcome(d *Decision) string {
 	if d.Would != d.Action {
 		text += "/" + d.Would.String()
 	}
+	words := []string{text}
 	for _, m := range d.Matches {
-		if text += " " + m.Rule.Name; m.Unknown != "" {
-			text += "?"
-		}
+		words = append(words, m.Rule.Name+strings.Repeat("?", min(len(m.Unknown), 1)))
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 func blocking(keys string) string { return "rules: [{name: r, action: block, " + keys + "}]" }

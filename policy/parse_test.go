@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-func mustParse(t testing.TB, text string) *Policy {
+func mustParse(t *testing.T, text string) *Policy {
 	t.Helper()
 	p, err := Parse("p.yaml", []byte(text))
 	if err != nil {

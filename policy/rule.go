@@ -204,9 +204,9 @@ func (e *ruleEntry) build(searchPath []string) *Rule {
 }
 
 func buildRules(entries []ruleEntry, searchPath []string) ([]*Rule, error) {
-	all := make([]ruleEntry, len(builtInNames))
+	var all []ruleEntry
 	for i, name := range builtInNames {
-		all[i].Name = name
+		all = append(all, ruleEntry{entryHead: entryHead{Name: name}})
 		all[i].completeBuiltIn()
 	}
 	lines := map[string]int{}

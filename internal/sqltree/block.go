@@ -100,7 +100,8 @@ func (r *reader) readExpressions(t *sqltext.Text, s span) {
 			if parsedTo = end; slices.ContainsFunc(t.Tokens[i:end], reachesTable) {
 				r.readSQL(t, "select ", span{startOfCall(t, i, s), end})
 			}
-		case reachesTable(token) && !(t.At(i-1).Is(sqltext.KwDistinct) && isNamed(t, i-2, "is", "not")) && !isNamed(t, s.from, "fetch", "move"):
+		case t.At(i-1).Is(sqltext.KwDistinct) && isNamed(t, i-2, "is", "not") && token.Is(sqltext.KwFrom):
+		case reachesTable(token) && !isNamed(t, s.from, "fetch", "move"):
 			r.unparsed(t, s, "the statement holds PL/pgSQL that could not be parsed")
 			return
 		}

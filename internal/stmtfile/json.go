@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -168,7 +169,7 @@ func (r *Record) setFields(label, ms, address string) (err error) {
 	default:
 		return errors.New("label must be 1 for an attack, 0 for an honest statement, or empty")
 	}
-	if ms = strings.TrimSpace(ms); ms != "" {
+	if ms = strings.ToLower(strings.TrimSpace(ms)); !slices.Contains([]string{"", "null", "na", "n/a", "nan"}, ms) {
 		r.MS, err = strconv.ParseFloat(ms, 64)
 		if r.HasMS = err == nil && r.MS >= 0 && !math.IsInf(r.MS, 0); !r.HasMS {
 			return errors.New("ms must be a number of milliseconds such as 12.5, or empty")

@@ -144,9 +144,14 @@ func readsStdin(t *sqltext.Text, statement sqltext.Statement) bool {
 func (s *script) skipCopyData() error {
 	line, err := s.in.readLine()
 	rest := bytes.Clone(bytes.TrimSpace(line))
-	for ended := false; !ended; s.in.skipLine() {
-		start, _, _ := bytes.Cut(s.in.peek(len("\\.\r\n")), []byte{'\n'})
-		ended = len(s.in.peek(1)) == 0 || string(trimLineBreak(start)) == `\.`
+	const longestEnd = 80
+	for first, ended := s.in.line, false; !ended; s.in.skipLine() {
+		head := s.in.peek(longestEnd)
+		start, _, _ := bytes.Cut(head, []byte{'\n'})
+		ended = len(head) == 0 || string(bytes.TrimRight(start, " \t\r")) == `\.`
+		if len(head) == 0 {
+			s.skipped += s.in.line - first // with no end mark, these may have been statements
+		}
 	}
 	if len(rest) > 0 && !bytes.HasPrefix(rest, []byte("--")) {
 		s.in.putBack(append(rest, '\r')) // ends a comment without adding a line

@@ -183,7 +183,7 @@ func (r *Reader) read() error {
 		format = detect(strings.TrimSuffix(strings.ToLower(r.name), ".gz"), head, r.options.LogPrefix != "")
 	}
 	r.hint = "it holds only blank lines, comments or headings"
-	if format != Script && bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(head), '\r') >= 0 {
+	if bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(head), '\r') >= 0 {
 		return errorAt(1, "lines end in a carriage return alone: save the file with LF or CRLF line ends")
 	}
 	switch format {

@@ -71,6 +71,7 @@ var samples = []struct {
 		"2|create rule r as on insert to t do (delete from a; delete from b);", "3|begin;", "3|end;"}},
 	{name: "copy", text: "COPY t (a) FROM stdin; select 1;\nit's; \\N\n\\.x\n\\.\ncopy (select a from stdin) to stdout;\nselect 2;", want: []string{
 		"1|COPY t (a) FROM stdin;", "5|select 1;", "5|copy (select a from stdin) to stdout;", "6|select 2;"}},
+	{name: "copy ends", text: "copy t from stdin;\n\\. \ncopy u from stdin;\nselect 1;\n", skipped: 1, want: []string{"1|copy t from stdin;", "3|copy u from stdin;"}},
 	{name: "backslashes", text: "\\echo it's\n\\c shop app\nselect 1 \\gset\nselect 2\\; select 3;\nselect\n\\x\n4;\nselect 5 \\r\n\\x \\\\ select 6;\n", skipped: 5, want: []string{
 		"3|select 1|app@shop", "4|select 2 ; select 3;|app@shop", "5|select\n  \n4;|app@shop", "9|select 6;|app@shop"}},
 	{name: "client copy", text: "\\copy t from stdin csv\n1,'\n\\.\n\\copy (select 1) to program 'gzip >a' csv\n", want: []string{
