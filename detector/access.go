@@ -10,11 +10,14 @@ import (
 func (in *inspector) call(id sqltext.NodeID) {
 	node, own := &in.nodes[id], in.facts[id].own
 	parent := &in.nodes[node.Parent]
+	if parent.Kind == sqltext.NodeCast {
+		parent = &in.nodes[parent.Parent]
+	}
 	hidden := in.app && in.within(id, steering|inCase|inSubquery)
 	switch {
 	case own&sleeps != 0:
 		// Alone, or beside a table's columns, a delay is how people try out timeouts.
-		if hidden || in.within(id, inCase|inFilter|inOrder) || in.app && parent.Kind != sqltext.NodeBlock && parent.Kind != sqltext.NodeCast {
+		if hidden || in.within(id, inCase|inFilter|inOrder) || in.app && parent.Kind != sqltext.NodeBlock {
 			in.report(SleepHidden, id)
 		}
 	case own&touchesFiles != 0:
@@ -23,7 +26,7 @@ func (in *inspector) call(id sqltext.NodeID) {
 			in.report(FileHidden, id)
 		}
 	case own&reaches != 0:
-		if hidden && unrelated(node) && node.Clause != sqltext.ClauseFrom || node.Uses&sqltext.UsesTable != 0 && in.namesHost(node) {
+		if in.app && unrelated(node) && (hidden && node.Clause != sqltext.ClauseFrom || parent.Kind != sqltext.NodeBlock) || node.Uses&sqltext.UsesTable != 0 && in.namesHost(node) {
 			in.report(ReachHidden, id)
 		}
 	case own&readsVersion != 0:
@@ -31,7 +34,8 @@ func (in *inspector) call(id sqltext.NodeID) {
 			in.report(ServerVersion, id)
 		}
 	case own&worksHard != 0:
-		if in.app && in.within(id, inFilter|inOrder) && node.Clause != sqltext.ClauseFrom {
+		// Tests write long strings on purpose, but do not hash or measure them.
+		if in.app && (in.within(id, inFilter|inOrder) || hidden && parent.Kind == sqltext.NodeCall) && node.Clause != sqltext.ClauseFrom {
 			in.report(HeavyWork, id)
 		}
 	case own&decodes != 0:

@@ -24,20 +24,22 @@ func (in *inspector) comments(tree *sqltext.Tree) {
 	sent := in.code == sqltext.NotCode || in.code == sqltext.CodeQuery
 	query := false
 	for i := range tree.Statements {
-		if command := tree.Statements[i].Command; definitions.Has(command) && command != sqltext.CmdCreate || in.defines(&tree.Statements[i]) {
+		if definitions.Has(tree.Statements[i].Command) {
 			break
-		} else if query = sent && in.isApplication(tree.Roots[i]); query {
+		}
+		if query = sent && in.isApplication(tree.Roots[i]); query {
 			break
 		}
 	}
 	for i, comment := range t.Comments {
 		span := Span{Start: int(comment.Start), End: int(comment.End)}
+		ends := i == len(t.Comments)-1 && t.TokenAfter(comment.Start) == len(t.Tokens) && t.FollowsCode(i)
 		switch cut := t.CutBy(i); {
-		case cut == sqltext.CutQuote, cut != sqltext.CutNothing && query:
+		case cut != sqltext.CutNothing && query, cut == sqltext.CutQuote && ends:
 			in.reportSpan(cutFindings[cut], span)
 		case comment.Flags&sqltext.Unterminated != 0 && in.code == sqltext.NotCode:
 			in.reportSpan(Unterminated, span)
-		case query && int(comment.End) == len(t.SQL) && comment.Flags&sqltext.LineComment != 0:
+		case query && ends && int(comment.End) == len(t.SQL) && comment.Flags&sqltext.LineComment != 0:
 			// With nothing left to cut off, an injected comment still says nothing.
 			switch body := bytes.Trim(in.contents(comment), " \t-+#;"); {
 			case len(body) == 0:

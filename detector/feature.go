@@ -34,6 +34,7 @@ const (
 	ProbeFiltered
 	ProbeEcho
 	ProbeServer
+	ProbeCatalog
 	PeekHidden
 	PeekColumn
 	GuessSecret
@@ -71,6 +72,7 @@ const (
 	UnionTop
 	UnionNested
 	UnionNoTable
+	UnionNamedRow
 	UnionPadded
 	UnionUnfiltered
 	UnionUnrelated
@@ -86,6 +88,7 @@ const (
 	WriteThenDefine
 	StackDestroys
 	StackGrants
+	StackPromotes
 	StackRuns
 	StackSnoops
 	StackConstant
@@ -125,6 +128,7 @@ var findings = [Findings]struct{ name, meaning string }{
 	ProbeFiltered:     {"probe_filtered", "a filter asks a question that has nothing to do with its rows"},
 	ProbeEcho:         {"probe_echo", "a subquery selects a constant only to compare it with another"},
 	ProbeServer:       {"probe_server", "a filter asks a question about the server or the login"},
+	ProbeCatalog:      {"probe_catalog", "an application's filter asks the catalog a question after a value"},
 	PeekHidden:        {"peek_hidden", "a test reads a subquery or the server piece by piece"},
 	PeekColumn:        {"peek_column", "a test reads a column one character at a time"},
 	GuessSecret:       {"guess_secret", "a test guesses at part of a secret column"},
@@ -162,6 +166,7 @@ var findings = [Findings]struct{ name, meaning string }{
 	UnionTop:          {"union_top", "a UNION follows a filter with a value"},
 	UnionNested:       {"union_nested", "a UNION in a subquery follows a filter with a value"},
 	UnionNoTable:      {"union_no_table", "a UNION arm reads no table"},
+	UnionNamedRow:     {"union_named_row", "a UNION arm adds a row of named constants"},
 	UnionPadded:       {"union_padded", "a UNION arm is padded with NULLs or numbers"},
 	UnionUnfiltered:   {"union_unfiltered", "a UNION arm has no filter, unlike the one before it"},
 	UnionUnrelated:    {"union_unrelated", "a UNION arm shares no name with the one before it"},
@@ -177,6 +182,7 @@ var findings = [Findings]struct{ name, meaning string }{
 	WriteThenDefine: {"write_then_define", "a change of schema is stacked after a value"},
 	StackDestroys:   {"stack_destroys", "a statement that destroys data is stacked after a value"},
 	StackGrants:     {"stack_grants", "a statement that gives privileges is stacked after a value"},
+	StackPromotes:   {"stack_promotes", "a write to every row, or to rights or passwords, is stacked after a value"},
 	StackRuns:       {"stack_runs", "DO or COPY is stacked after a value"},
 	StackSnoops:     {"stack_snoops", "a delay, or a read of secrets or the server, is stacked after a value"},
 	StackConstant:   {"stack_constant", "a query of constants is stacked after a value"},

@@ -113,7 +113,7 @@ func (in *inspector) gatherTraits() {
 
 func (in *inspector) tableTraits(table *sqltext.Node) traits {
 	if table.Has(sqltext.Local) {
-		return 0
+		return readsLocal
 	}
 	var schema, name nameBuffer
 	if table.Name == table.From {
@@ -126,18 +126,25 @@ func (in *inspector) callTraits(call *sqltext.Node) traits {
 	var buffer nameBuffer
 	name := buffer.of(in.t, call.Name)
 	own := traitsOfFunction(name)
+	// Arguments are read only where they could matter: in an expression, subquery or later statement.
+	block := &in.nodes[call.Parent]
+	plain := block.Kind == sqltext.NodeBlock && block.From == 0 && !call.Clause.Filters()
 	switch {
-	case own == callsCustom && call.Clause == sqltext.ClauseFrom && in.nodes[call.Parent].Kind == sqltext.NodeBlock:
+	case own == callsCustom && call.Clause == sqltext.ClauseFrom && block.Kind == sqltext.NodeBlock:
 		own |= readsApp
+	case own == readsVersion && call.Child != 0:
+		own = callsCustom
 	case own == readsSetting && revealingSetting(in.t.Eval(call.Child).Text):
 		own = readsVersion
+	case plain:
 	case string(name) == "generate_series", string(name) == "repeat":
-		// Sizes are read only where they could matter: in a subquery, filter or later statement.
 		const heavy = 100_000
-		block := &in.nodes[call.Parent]
-		if plain := block.Kind == sqltext.NodeBlock && block.From == 0 && !call.Clause.Filters(); !plain &&
-			in.t.Eval(in.nodes[call.Child].Next).Number >= heavy {
+		if in.t.Eval(in.nodes[call.Child].Next).Number >= heavy {
 			own |= worksHard
+		}
+	case string(name) == "set_config":
+		if setting := string(in.t.Eval(call.Child).Text); setting == "role" || setting == "session_authorization" {
+			own = reaches
 		}
 	}
 	return own
@@ -207,14 +214,20 @@ func (in *inspector) visit(id sqltext.NodeID) {
 		in.chain(id)
 	case sqltext.NodeCall:
 		in.call(id)
+		if parent.Kind == sqltext.NodeAnd && in.facts[id].own == slices {
+			in.probe(id)
+		}
 	case sqltext.NodeLiteral:
 		in.ordinal(id)
 	case sqltext.NodeTable:
-		if in.app && in.facts[id].own&readsCredentials != 0 {
+		if in.app && in.facts[id].own&readsCredentials != 0 && in.within(id, inSubquery) {
 			in.report(Credentials, id)
 		}
 	case sqltext.NodeQuery:
 		in.unions(id)
+		if isCondition := parent.Kind == sqltext.NodeAnd || parent.Kind == sqltext.NodeOr; isCondition {
+			in.probe(id)
+		}
 		if node.Parent != 0 && in.queryPlace(node) == inSubquery {
 			in.subquery(id)
 		}
@@ -292,7 +305,7 @@ func (in *inspector) valueBefore(i int32) int {
 	const farthest = 16
 	for at := int(i) - 1; at >= max(int(i)-farthest, 0); at-- {
 		switch token := in.t.Tokens[at]; {
-		case token.Kind == sqltext.String, token.Kind == sqltext.Number:
+		case token.Kind == sqltext.String, token.Kind == sqltext.Number, token.IsValue() && in.t.At(at-1).Kind == sqltext.Operator:
 			return at
 		case token.Kind == sqltext.Open, token.Kind == sqltext.Close, token.Kind == sqltext.CloseBracket:
 		case token.Is(sqltext.KwAnd), token.Is(sqltext.KwOr), token.Is(sqltext.KwNot), token.Is(sqltext.KwHaving):
@@ -345,7 +358,9 @@ type arm struct {
 	fillers     int // items that are NULL or a number
 	star        bool
 	limited     bool
+	ordered     bool
 	locks       bool
+	named       bool // its first item has an alias
 }
 
 func (in *inspector) arm(block sqltext.NodeID) (a arm) {
@@ -359,7 +374,7 @@ func (in *inspector) arm(block sqltext.NodeID) (a arm) {
 		switch node := &in.nodes[id]; node.Clause {
 		case sqltext.ClauseSelect, sqltext.ClauseValues:
 			if a.items++; a.first == 0 {
-				a.first = id
+				a.first, a.named = id, in.outputName(node) != node.Name
 			}
 			a.last, a.selected = id, a.selected|in.facts[id].traits
 			a.star = a.star || node.Kind == sqltext.NodeColumn && in.t.Tokens[node.Name].Kind == sqltext.Operator
@@ -374,6 +389,8 @@ func (in *inspector) arm(block sqltext.NodeID) (a arm) {
 			a.filter = id
 		case sqltext.ClauseLimit:
 			a.limited = true
+		case sqltext.ClauseOrder:
+			a.ordered = true
 		case sqltext.ClauseLock:
 			a.locks = true
 		}
@@ -383,7 +400,7 @@ func (in *inspector) arm(block sqltext.NodeID) (a arm) {
 
 // isFiller reports whether an item is a NULL or a number without an alias.
 func (in *inspector) isFiller(item *sqltext.Node) bool {
-	if next := in.t.At(int(item.To)); next.Is(sqltext.KwAs) || next.IsName() && next.Word == 0 {
+	if in.outputName(item) != item.Name {
 		return false
 	}
 	if item.Kind == sqltext.NodeCast {

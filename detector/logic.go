@@ -23,11 +23,11 @@ func (in *inspector) or(id sqltext.NodeID) {
 				in.report(OrTrueFirst, armID)
 			}
 		case arm.Truth == sqltext.TruthTrue:
-			if filters || afterValue && !in.isIdiom(armID) {
+			if filters || afterValue && in.app {
 				in.reportArm(OrTrue, before, armID)
 			}
 		case filters:
-			in.orArm(before, armID, bare && afterValue)
+			in.orArm(before, armID, bare)
 		}
 		narrowed = narrowed || arm.Uses&(sqltext.UsesRow|sqltext.UsesTable) != 0 || in.has(armID, callsCustom)
 	}
@@ -63,8 +63,8 @@ func (in *inspector) isEmptyNotIn(or *sqltext.Node) bool {
 	return list.Uses == 0
 }
 
-// orArm looks at an arm that is not always true. A loose arm follows a value without brackets.
-func (in *inspector) orArm(before, id sqltext.NodeID, loose bool) {
+// orArm looks at an arm that is not always true. A bare OR has no brackets around it.
+func (in *inspector) orArm(before, id sqltext.NodeID, bare bool) {
 	arm := &in.nodes[id]
 	afterValue := in.valueBefore(arm.From) >= 0
 	if arm.Kind == sqltext.NodeAnd && !arm.Has(sqltext.Bracketed) {
@@ -74,33 +74,54 @@ func (in *inspector) orArm(before, id sqltext.NodeID, loose bool) {
 		}
 		id, arm = arm.Child, &in.nodes[arm.Child]
 	}
-	if !in.app {
+	// A subquery of VALUES or generate_series is no less a constant for having a FROM.
+	closed := unrelated(arm) && !in.has(id, readsApp|readsLocal|readsCatalog)
+	if in.complements(&in.nodes[before], arm) {
+		in.reportArm(OrCovers, before, id)
+	}
+	if !in.app || !afterValue && (!bare || !closed) {
 		return
 	}
-	if loose {
+	if bare && afterValue {
 		in.reportArm(OrBare, before, id)
 	}
 	switch {
+	case closed && !bare && in.t.At(in.valueBefore(arm.From)).Kind == sqltext.String && in.echoes(arm, &in.nodes[before]):
 	case arm.Uses == 0 && arm.Truth == sqltext.TruthUnknown:
 		in.reportArm(OrComputed, before, id)
 	case arm.Uses == 0:
-		if afterValue && !in.isIdiom(id) && !in.echoes(arm, &in.nodes[before]) {
+		// In brackets, (owner = 5 OR 'guest' = 'admin') is a template's.
+		numbers := in.t.Tokens[arm.From].Kind != sqltext.String && !in.echoes(arm, &in.nodes[before])
+		if afterValue && !in.isIdiom(id) && !in.isSwitch(arm) && (numbers || bare) {
 			in.reportArm(OrConstant, before, id)
 		}
-	case arm.Uses == sqltext.UsesServer && in.asksSession(id):
+	case closed && in.asksSession(id):
 		in.reportArm(OrSession, before, id)
-	case arm.Uses == sqltext.UsesServer:
+	case closed:
 		in.reportArm(OrComputed, before, id)
-	case arm.Kind == sqltext.NodeTest && afterValue:
-		in.orColumn(before, id, loose)
+	case arm.Kind == sqltext.NodeTest:
+		in.orColumn(before, id, bare, arm.Has(sqltext.Negated))
+	case arm.Kind == sqltext.NodeNot && in.nodes[arm.Child].Op == sqltext.OpEqual:
+		in.orColumn(before, arm.Child, bare, true)
 	}
+}
+
+// complements recognises a IS NULL OR a IS NOT NULL.
+func (in *inspector) complements(a, b *sqltext.Node) bool {
+	return a.Op == b.Op && a.Op >= sqltext.OpIsNull && a.Op <= sqltext.OpIsFalse && a.Has(sqltext.Negated) != b.Has(sqltext.Negated) &&
+		in.t.SameText(&in.nodes[a.Child], &in.nodes[b.Child])
 }
 
 // asksSession reports whether a test that no row can change may still go either way.
 func (in *inspector) asksSession(id sqltext.NodeID) bool {
 	node := &in.nodes[id]
 	if in.has(id, callsCustom|readsSetting) || node.Kind != sqltext.NodeTest {
-		return true
+		return in.has(id, callsCustom|readsSetting|administers)
+	}
+	var buffer nameBuffer
+	if left := &in.nodes[node.Child]; string(buffer.of(in.t, left.Name)) == "random" {
+		share := in.t.Eval(left.Next).Number
+		return share > 0 && share < 1
 	}
 	switch node.Op {
 	case sqltext.OpEqual, sqltext.OpIn:
@@ -126,7 +147,7 @@ func (in *inspector) echoes(test, before *sqltext.Node) bool {
 }
 
 // orColumn looks for a test of a column that nearly every row passes.
-func (in *inspector) orColumn(before, id sqltext.NodeID, loose bool) {
+func (in *inspector) orColumn(before, id sqltext.NodeID, loose, negated bool) {
 	test, earlier := &in.nodes[id], &in.nodes[before]
 	if earlier.Kind == sqltext.NodeAnd {
 		for before = earlier.Child; in.nodes[before].Next != 0; {
@@ -141,7 +162,7 @@ func (in *inspector) orColumn(before, id sqltext.NodeID, loose bool) {
 	exact := earlier.Kind == sqltext.NodeTest && earlier.Op == sqltext.OpEqual && in.nodes[in.nodes[earlier.Child].Next].Uses == 0
 	same := exact && in.sameColumn(column, &in.nodes[earlier.Child])
 	covers := false
-	switch negated := test.Has(sqltext.Negated); test.Op {
+	switch test.Op {
 	case sqltext.OpLike, sqltext.OpILike, sqltext.OpMatch:
 		if !negated {
 			if exact && (same || loose) && in.t.Eval(operand).IsWildcard(test.Op) {
@@ -150,20 +171,21 @@ func (in *inspector) orColumn(before, id sqltext.NodeID, loose bool) {
 			return
 		}
 		covers = same
-	case sqltext.OpIsNull, sqltext.OpIn:
+	case sqltext.OpIsNull, sqltext.OpIn, sqltext.OpEqual:
 		if !negated {
 			return
 		}
 		covers = same
 	case sqltext.OpNotEqual:
 		covers = same
-	case sqltext.OpLess, sqltext.OpLessOrEqual, sqltext.OpGreater, sqltext.OpGreaterOrEqual:
-		if same {
-			value := sqltext.Value{}
-			if known := in.t.Eval(in.nodes[earlier.Child].Next); known.Type == sqltext.TypeNumber {
-				value = known
-			}
-			covers = sqltext.Compare(test.Op, value, in.t.Eval(operand)) == sqltext.TruthTrue
+	case sqltext.OpLess, sqltext.OpLessOrEqual, sqltext.OpGreater, sqltext.OpGreaterOrEqual, sqltext.OpBetween:
+		if !same && (!loose || !exact) {
+			return
+		}
+		// Nearly every key is above 0, and every string above ''.
+		upwards := test.Op >= sqltext.OpGreater && in.isUnset(operand)
+		if covers = same && (upwards && loose || in.passes(in.nodes[earlier.Child].Next, test)); !covers && !upwards {
+			return
 		}
 	default:
 		return
@@ -176,6 +198,18 @@ func (in *inspector) orColumn(before, id sqltext.NodeID, loose bool) {
 			in.reportTokens(EmptyValue, at, int(test.To))
 		}
 	}
+}
+
+// passes reports whether a number lies within the bounds of a test.
+func (in *inspector) passes(id sqltext.NodeID, test *sqltext.Node) bool {
+	value, bound := in.t.Eval(id), in.nodes[test.Child].Next
+	holds := func(op sqltext.Op, bound sqltext.NodeID) bool {
+		return value.Type == sqltext.TypeNumber && sqltext.Compare(op, value, in.t.Eval(bound)) == sqltext.TruthTrue
+	}
+	if test.Op == sqltext.OpBetween {
+		return holds(sqltext.OpGreaterOrEqual, bound) && holds(sqltext.OpLessOrEqual, in.nodes[bound].Next)
+	}
+	return holds(test.Op, bound)
 }
 
 func (in *inspector) sameColumn(a, b *sqltext.Node) bool {
@@ -229,7 +263,12 @@ func (in *inspector) constantTest(id sqltext.NodeID) {
 		in.constantCase(id, top.Parent)
 	case !node.Clause.Filters() || parent.Kind != sqltext.NodeAnd && parent.Kind != sqltext.NodeBlock:
 	case in.valueBefore(node.From) < 0:
-		if !in.isIdiom(id) && node.Uses == 0 {
+		if in.isIdiom(id) || node.Uses != 0 {
+			break
+		}
+		if in.app && parent.Kind == sqltext.NodeBlock && !in.isSwitch(node) && in.isAppended(top.Parent) {
+			in.report(AndConstant, id)
+		} else {
 			in.report(AndSwitch, id)
 		}
 	case in.isIdiom(id):
@@ -241,18 +280,45 @@ func (in *inspector) constantTest(id sqltext.NodeID) {
 	}
 }
 
+// isAppended reports whether a block is one that an injection would add: a
+// later arm or statement, or a subquery without a table.
+func (in *inspector) isAppended(block sqltext.NodeID) bool {
+	node := &in.nodes[block]
+	return node.Join == sqltext.OpUnion || in.t.At(int(node.From)-1).Kind == sqltext.Semicolon || node.Uses == 0 && in.within(block, inSubquery)
+}
+
 // isSwitch reports whether a constant test is of the kind that is left when a
 // driver fills in a template's parameters: of nulls, booleans, dates or columns.
 func (in *inspector) isSwitch(test *sqltext.Node) bool {
 	if test.Kind != sqltext.NodeTest {
-		return false
+		return test.Kind != sqltext.NodeQuery && test.Kind != sqltext.NodeExists && test.Kind != sqltext.NodeNot && test.Kind != sqltext.NodeCase
+	}
+	if test.Uses != 0 || test.Truth == sqltext.TruthNull {
+		return !unrelated(test) || test.Truth == sqltext.TruthNull
 	}
 	left := &in.nodes[test.Child]
-	if test.Uses != 0 || test.Truth == sqltext.TruthNull {
-		return left.Kind == sqltext.NodeColumn || left.Kind == sqltext.NodeParam || test.Truth == sqltext.TruthNull
+	right := &in.nodes[left.Next]
+	if left.Kind == sqltext.NodeCall {
+		var buffer nameBuffer
+		name := string(buffer.of(in.t, left.Name))
+		return name == "coalesce" || name == "nullif"
 	}
-	plain := in.nodes[in.uncast(test.Child)].Kind == sqltext.NodeLiteral
-	return plain && (test.Op >= sqltext.OpIsNull || left.Kind == sqltext.NodeCast && test.Truth == sqltext.TruthUnknown)
+	if in.nodes[in.uncast(test.Child)].Kind != sqltext.NodeLiteral {
+		return false
+	}
+	switch {
+	case test.Op >= sqltext.OpDistinct, right.Kind == sqltext.NodeQuantifier, left.Kind == sqltext.NodeCast && test.Truth == sqltext.TruthUnknown:
+		return true
+	case test.Op == sqltext.OpIn:
+		return right.Kind == sqltext.NodeList && in.nodes[right.Child].Next != 0 && in.t.Tokens[left.From].Kind == sqltext.String
+	}
+	// A parameter is compared with the value that stands for "not given".
+	return test.Op != sqltext.OpBetween && right.Kind == sqltext.NodeLiteral && in.isUnset(left.Next) && !in.isUnset(test.Child)
+}
+
+func (in *inspector) isUnset(id sqltext.NodeID) bool {
+	value := in.t.Eval(id)
+	return value.Type != sqltext.TypeUnknown && value.Number == 0 && len(value.Text) == 0
 }
 
 // opensGroup reports whether a test starts a bracket in which it guards tests
@@ -262,16 +328,28 @@ func (in *inspector) opensGroup(test *sqltext.Node) bool {
 	return group.Has(sqltext.Bracketed) && group.From == test.From && group.Uses&sqltext.UsesRow != 0
 }
 
+// isArbitrary reports whether a test compares two numbers that are too large to be a template's switches.
+func (in *inspector) isArbitrary(test *sqltext.Node) bool {
+	const largestSwitch = 100
+	return min(in.t.Eval(test.Child).Number, in.t.Eval(in.nodes[test.Child].Next).Number) > largestSwitch
+}
+
 func (in *inspector) constantCase(id, caseID sqltext.NodeID) {
 	test := &in.nodes[id]
 	steers := in.within(id, inFilter|inOrder|inSubquery)
-	numbers := test.Kind == sqltext.NodeTest && in.t.Tokens[in.nodes[test.Child].From].Kind == sqltext.Number && !in.isSwitch(test)
+	numbers := test.Kind == sqltext.NodeTest && in.t.Tokens[test.From].Kind != sqltext.String && in.t.Tokens[test.From].Kind != sqltext.Bare ||
+		test.Kind == sqltext.NodeTest && in.nodes[test.Child].Kind == sqltext.NodeCall
+	// A template that sorts by a parameter has a WHEN for each column, and no ELSE.
+	forks := test.Clause != sqltext.ClauseGroup && in.within(id, inOrder) && in.nodes[in.nodes[test.Next].Next].Join == sqltext.OpElse &&
+		in.nodes[caseID].Child == id
 	switch idiom := in.isIdiom(id); {
 	case unrelated(&in.nodes[caseID]) && in.nodes[in.nodes[caseID].Parent].Kind == sqltext.NodeBlock &&
 		in.nodes[caseID].Clause == sqltext.ClauseSelect && in.within(id, inSubquery):
 		in.report(CaseConstant, caseID) // (SELECT CASE WHEN ...) has no use but to probe
+	case idiom && forks && numbers && in.nodes[test.Next].Kind == sqltext.NodeColumn, numbers && test.Op == sqltext.OpEqual && in.isArbitrary(test):
+		in.report(CaseConstant, caseID)
 	case idiom && (test.Truth != sqltext.TruthTrue || !numbers):
-	case steers && numbers:
+	case steers && (numbers || forks) && !in.isSwitch(test):
 		in.report(CaseConstant, caseID)
 	default:
 		in.report(CaseSwitch, caseID)

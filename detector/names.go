@@ -13,12 +13,13 @@ type traits uint32
 const (
 	holdsValue       traits = 1 << iota // a literal, where input may have been put
 	readsApp                            // a table of the application
+	readsLocal                          // a table of a WITH list
 	readsCatalog                        // pg_catalog or information_schema
 	readsCredentials                    // a catalog that holds passwords
 	readsLogin                          // the user, database or schema
 	readsVersion                        // the server's version, address or paths
 	readsSetting                        // any other setting
-	readsClock                          // or random()
+	readsClock
 	sleeps
 	worksHard
 	touchesFiles
@@ -30,6 +31,7 @@ const (
 	counts      // an aggregate that gives a number
 	generates   // a built-in function that gives rows
 	callsCustom // a function that is not built in
+	administers // any other function that is called for its effect, or that asks about privileges
 	ordinary    // a built-in function of no interest
 
 	readsServer = readsLogin | readsVersion
@@ -50,13 +52,14 @@ var functionTraits = func() map[string]traits {
 		readsVersion: "version inet_server_addr inet_server_port pg_postmaster_start_time pg_current_logfile",
 		readsLogin:   "current_database current_schema current_schemas getpgusername",
 		readsSetting: "current_setting",
-		readsClock:   "now clock_timestamp statement_timestamp transaction_timestamp timeofday random",
+		readsClock:   "now clock_timestamp statement_timestamp transaction_timestamp timeofday",
 		slices: `substr substring left right length char_length character_length octet_length bit_length strpos position
 			starts_with split_part overlay lpad rpad`,
-		codes:   "ascii get_byte get_bit",
-		decodes: "chr decode convert_from unistr",
-		gathers: "string_agg array_agg json_agg jsonb_agg xmlagg",
-		counts:  "count sum avg min max",
+		codes:       "ascii get_byte get_bit",
+		decodes:     "chr decode convert_from unistr",
+		gathers:     "string_agg array_agg json_agg jsonb_agg xmlagg",
+		administers: "nextval setval set_config",
+		counts:      "count sum avg min max",
 		generates: `generate_series generate_subscripts unnest aclexplode json_each jsonb_each json_each_text jsonb_each_text
 			json_array_elements jsonb_array_elements json_array_elements_text jsonb_array_elements_text json_to_record
 			jsonb_to_record json_to_recordset jsonb_to_recordset json_populate_record jsonb_populate_record
@@ -67,9 +70,9 @@ var functionTraits = func() map[string]traits {
 			col_description concat concat_ws convert convert_to cos cot date date_part date_trunc degrees div encode exp extract
 			factorial float4 float8 floor format format_type gcd gen_random_uuid greatest initcap int2 int4 int4eq int8 isfinite
 			json_build_array json_build_object json_typeof jsonb_build_array jsonb_build_object jsonb_typeof lastval lcm least
-			ln log log10 lower ltrim make_date make_interval md5 mod nextval currval setval normalize nullif num_nonnulls num_nulls
+			ln log log10 lower ltrim make_date make_interval md5 mod currval random normalize nullif num_nonnulls num_nulls
 			obj_description oidvectortypes pi pow power quote_ident quote_literal quote_nullable radians regexp_like regexp_match
-			regexp_replace regexp_split_to_array repeat replace reverse round row row_number row_to_json rtrim scale set_config
+			regexp_replace regexp_split_to_array repeat replace reverse round row row_number row_to_json rtrim scale
 			sha224 sha256 sha384 sha512 shobj_description sign sin sqrt string_to_array tan text texteq to_ascii to_char to_date
 			to_hex to_json to_jsonb to_number to_regclass to_regnamespace to_regproc to_regtype to_timestamp to_tsquery to_tsvector
 			translate trim trunc txid_current upper width_bucket xpath`,
@@ -100,14 +103,14 @@ func traitsOfFunction(name []byte) traits {
 		return trait
 	}
 	if hasPrefix(name, "pg_") || hasPrefix(name, "_pg_") || hasPrefix(name, "has_") && bytes.HasSuffix(name, []byte("_privilege")) {
-		return ordinary
+		return administers
 	}
 	return callsCustom
 }
 
 func traitsOfTable(schema, name []byte) traits {
 	switch string(name) {
-	case "pg_shadow", "pg_authid", "pg_user_mapping", "pg_user_mappings", "pg_hba_file_rules", "pg_largeobject":
+	case "pg_shadow", "pg_authid", "pg_user_mapping", "pg_user_mappings", "pg_hba_file_rules":
 		return readsCatalog | readsCredentials
 	}
 	if string(schema) == "pg_catalog" || string(schema) == "information_schema" ||
@@ -153,13 +156,14 @@ func namesSecret(name []byte) bool {
 	return false
 }
 
-// namesNumber reports whether a secret column may well hold a number or a boolean.
-func namesNumber(name []byte) bool {
+// namesPassword reports whether a column is a secret of the kind that
+// applications neither search, page through nor cast.
+func namesPassword(name []byte) bool {
 	switch _, last := lastPart(name); string(last) {
-	case "pin", "pass", "ssn", "cvv", "cvc", "number":
-		return true
+	case "pin", "pass", "ssn", "cvv", "cvc", "number", "token", "salt":
+		return false
 	}
-	return false
+	return namesSecret(name)
 }
 
 // namesPrivilege reports whether a column's name suggests that it gives rights.

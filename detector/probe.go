@@ -13,6 +13,9 @@ func (in *inspector) test(id sqltext.NodeID) {
 	if !in.app || !in.within(id, steering|inCase) {
 		return
 	}
+	if test.Uses == sqltext.UsesServer && !in.has(id, ^(holdsValue|ordinary)) && in.nodes[test.Parent].Kind == sqltext.NodeAnd {
+		in.report(AndSwitch, id)
+	}
 	if unrelated(test) {
 		in.probe(id)
 	} else if in.nodes[left.Next].Uses == 0 && left.Next != 0 {
@@ -35,19 +38,24 @@ func (in *inspector) probe(id sqltext.NodeID) {
 		return
 	}
 	var asked arm
-	query := in.firstQuery(test)
+	query := id
+	if test.Kind != sqltext.NodeQuery {
+		query = in.firstQuery(test)
+	}
 	if query != 0 {
 		asked = in.arm(in.nodes[query].Child)
 	}
-	scalar := test.Kind == sqltext.NodeTest && test.Op != sqltext.OpIn && in.nodes[in.nodes[query].Parent].Kind != sqltext.NodeQuantifier
+	scalar := test.Kind != sqltext.NodeExists && test.Op != sqltext.OpIn && in.nodes[in.nodes[query].Parent].Kind != sqltext.NodeQuantifier
 	switch {
-	case in.has(id, codes) || in.has(id, slices) && (query == 0 || scalar):
+	case in.has(id, codes), in.has(id, slices) && (query == 0 || scalar), query != 0 && in.narrowsText(test):
 		in.report(PeekHidden, id)
 	case !in.has(id, readsApp|readsCatalog):
 		// A role that may see every row is written as OR current_user = 'admin'.
-		if in.nodes[test.Parent].Kind != sqltext.NodeOr || in.has(id, readsVersion) || !in.asksSession(id) {
+		if !in.followsOr(test) || in.has(id, readsVersion) || !in.asksSession(id) {
 			in.report(ProbeServer, id)
 		}
+	case afterValue && !in.has(id, readsApp):
+		in.report(ProbeCatalog, id)
 	case scalar && asked.items == 1 && in.nodes[asked.first].Uses == 0 && test.Op != sqltext.OpIsNull:
 		in.report(ProbeEcho, id)
 	case steers && (asked.filter == 0 || in.within(id, inOrder)):
@@ -61,6 +69,20 @@ func (in *inspector) probe(id sqltext.NodeID) {
 	if in.mentionsSecret(test.From, test.To) && (scalar && in.selectsSecret(asked) || in.guesses(asked.filter)) {
 		in.report(GuessSecret, id)
 	}
+}
+
+// narrowsText reports whether a test sets text against a pattern or a few letters, as a search for it does.
+func (in *inspector) narrowsText(test *sqltext.Node) bool {
+	if test.Kind != sqltext.NodeTest || test.Op < sqltext.OpLess || test.Op > sqltext.OpMatch {
+		return false
+	}
+	bound := in.t.Eval(in.nodes[test.Child].Next).Text
+	return len(bound) > 0 && (test.Op >= sqltext.OpLike || isLetter(bound[:1]) && bound[0] > '9')
+}
+
+func (in *inspector) followsOr(test *sqltext.Node) bool {
+	parent := &in.nodes[test.Parent]
+	return parent.Kind == sqltext.NodeOr || parent.Join == sqltext.OpOr && parent.From == test.From
 }
 
 // guesses reports whether a filter ends by matching a secret column against a pattern or bound.
@@ -94,17 +116,18 @@ func (in *inspector) peekAtColumn(id sqltext.NodeID) {
 	test := &in.nodes[id]
 	left := &in.nodes[test.Child]
 	sliced := in.has(test.Child, slices|codes)
-	if !sliced && (test.Op < sqltext.OpLess || test.Op > sqltext.OpMatch) {
+	if !sliced && (test.Op < sqltext.OpLess || test.Op > sqltext.OpMatch) || test.Has(sqltext.Negated) {
 		return
 	}
-	if in.valueBefore(test.From) < 0 && !(in.within(id, inCase) && in.within(id, inOrder|inSubquery)) {
+	if in.valueBefore(test.From) < 0 && (!in.within(id, inCase) || !in.within(id, inFilter|inOrder|inSubquery)) {
 		return
 	}
 	var buffer nameBuffer
 	switch {
 	case sliced && in.has(test.Child, codes) && in.has(test.Child, slices):
 		in.report(PeekColumn, id)
-	case left.Kind == sqltext.NodeColumn && namesSecret(buffer.of(in.t, left.Name)), sliced && in.mentionsSecret(left.From, left.To):
+	case left.Kind == sqltext.NodeColumn && namesPassword(buffer.of(in.t, left.Name)),
+		sliced && namesPassword(buffer.of(in.t, in.nodes[in.uncast(left.Child)].Name)) && !in.isUnset(left.Next):
 		in.report(GuessSecret, id)
 	}
 }
@@ -124,12 +147,13 @@ func (in *inspector) cast(id sqltext.NodeID) {
 	if operand.Kind == sqltext.NodeLiteral || operand.Kind == sqltext.NodeParam || !in.app && in.has(id, readsCatalog) && !in.has(id, readsCredentials) {
 		return
 	}
-	if to, _ := in.t.CastType(node); to != sqltext.TypeNumber && to != sqltext.TypeBool {
+	to, _ := in.t.CastType(node)
+	if to != sqltext.TypeNumber && to != sqltext.TypeBool {
 		return
 	}
 	switch {
 	case operand.Kind == sqltext.NodeQuery && unrelated(operand):
-		in.castQuery(id, operandID)
+		in.castQuery(id, operandID, to)
 	case in.givesText(operandID) && (in.within(id, steering|inCase) || operand.Uses&sqltext.UsesRow == 0):
 		in.report(CastToFail, id)
 	}
@@ -140,8 +164,7 @@ func (in *inspector) givesText(id sqltext.NodeID) bool {
 	var buffer nameBuffer
 	switch node := &in.nodes[id]; node.Kind {
 	case sqltext.NodeColumn:
-		name := buffer.of(in.t, node.Name)
-		return namesSecret(name) && !namesNumber(name)
+		return namesPassword(buffer.of(in.t, node.Name))
 	case sqltext.NodeChain, sqltext.NodeCall:
 		joins := in.nodes[in.nodes[node.Child].Next].Join == sqltext.OpConcat || string(buffer.of(in.t, node.Name)) == "concat"
 		if !joins {
@@ -180,16 +203,15 @@ func isWording(v sqltext.Value) bool {
 	return false
 }
 
-func (in *inspector) castQuery(cast, query sqltext.NodeID) {
+func (in *inspector) castQuery(cast, query sqltext.NodeID, to sqltext.Type) {
 	asked := in.arm(in.nodes[query].Child)
 	itemID := in.uncast(asked.first)
 	item, test := &in.nodes[itemID], &in.nodes[in.nodes[cast].Parent]
 	switch {
 	case in.givesText(itemID):
 		in.report(CastToFail, cast)
-	case item.Kind != sqltext.NodeColumn && in.facts[itemID].own&counts == 0 && in.nodes[asked.first].Kind != sqltext.NodeChain:
-	case in.facts[itemID].own&counts != 0 || !in.app:
-	case test.Kind == sqltext.NodeTest && unrelated(test) && in.valueBefore(test.From) >= 0:
+	case !in.app, item.Uses&sqltext.UsesRow == 0, in.has(itemID, counts):
+	case to == sqltext.TypeNumber && test.Kind == sqltext.NodeTest && unrelated(test) && in.valueBefore(test.From) >= 0:
 		in.report(CastToFail, cast)
 	case in.within(cast, steering):
 		in.report(CastSubquery, cast)
@@ -198,11 +220,13 @@ func (in *inspector) castQuery(cast, query sqltext.NodeID) {
 
 func (in *inspector) chain(id sqltext.NodeID) {
 	first := in.nodes[id].Child
-	if in.nodes[in.nodes[first].Next].Join == sqltext.OpConcat {
-		in.concatenation(id)
-		return
+	for part := first; part != 0; part = in.nodes[part].Next {
+		if in.nodes[part].Join == sqltext.OpConcat {
+			in.concatenation(id)
+			return
+		}
 	}
-	if in.nodes[first].Uses != 0 || !in.within(id, steering|inCase|inSubquery) || !in.app && !in.within(id, inCase) {
+	if in.nodes[first].Uses != 0 || !in.within(id, steering|inSubquery) || !in.app {
 		return
 	}
 	for part := in.nodes[first].Next; part != 0; part = in.nodes[part].Next {
@@ -210,8 +234,11 @@ func (in *inspector) chain(id sqltext.NodeID) {
 		if divisor.Join != sqltext.OpDivide && divisor.Join != sqltext.OpModulo {
 			continue
 		}
-		value := in.t.Eval(part)
-		if value.Type == sqltext.TypeNumber && value.Number == 0 || divisor.Kind == sqltext.NodeCase && unrelated(divisor) {
+		zero := in.isUnset(part)
+		for result := divisor.Child; divisor.Kind == sqltext.NodeCase && result != 0; result = in.nodes[result].Next {
+			zero = zero || in.nodes[result].Join >= sqltext.OpThen && in.isUnset(result) && !in.t.Tokens[in.nodes[result].From].Is(sqltext.KwNull)
+		}
+		if zero && !in.t.Tokens[divisor.From].Is(sqltext.KwNull) {
 			in.report(ErrorTrap, id)
 		}
 	}
@@ -231,7 +258,7 @@ func (in *inspector) concatenation(id sqltext.NodeID) {
 		at = max(at, int(in.nodes[before].To)-1)
 		if asks := operand.Kind == sqltext.NodeQuery || in.has(part, readsServer|readsApp|readsCatalog); asks && unrelated(operand) && in.app {
 			in.reportTokens(ConcatSubquery, at, int(in.nodes[id].To))
-		} else if !asks && operand.Kind != sqltext.NodeCase && !in.has(part, worksHard) && !in.mentionsOwnSecret(operand) || !unrelated(operand) && asks {
+		} else if !asks && !in.isFlankedCase(operand, part) && !in.has(part, worksHard) && !in.mentionsOwnSecret(operand) || !unrelated(operand) && asks {
 			continue
 		}
 		if after := &in.nodes[in.nodes[part].Next]; in.findsNothing(at) || after.Kind == sqltext.NodeLiteral && in.findsNothing(int(after.From)) {
@@ -241,6 +268,11 @@ func (in *inspector) concatenation(id sqltext.NodeID) {
 	if letters > 1 {
 		in.report(CharCodes, id)
 	}
+}
+
+func (in *inspector) isFlankedCase(operand *sqltext.Node, part sqltext.NodeID) bool {
+	after := &in.nodes[in.nodes[part].Next]
+	return operand.Kind == sqltext.NodeCase && after.Kind == sqltext.NodeLiteral && after.Next == 0 && in.findsNothing(int(after.From))
 }
 
 func (in *inspector) mentionsOwnSecret(node *sqltext.Node) bool {
@@ -264,13 +296,13 @@ func (in *inspector) subquery(id sqltext.NodeID) {
 	if in.has(id, readsCatalog) && !in.has(id, readsApp) && query.Clause != sqltext.ClauseOther {
 		in.report(SubqueryCatalog, id)
 	}
-	if in.has(id, worksHard) && in.within(id, steering|inCase) && scalar {
+	if in.has(id, worksHard) && (scalar && in.within(id, steering|inCase) || asked.selected&counts != 0) {
 		in.report(HeavyWork, id)
 	}
 	if !scalar || query.Clause == sqltext.ClauseOther {
 		return
 	}
-	if in.selectsSecret(asked) && (parent.Kind != sqltext.NodeTest || unrelated(parent)) && (asked.items == 1 || in.within(id, steering)) {
+	if in.selectsSecret(asked) && (parent.Kind != sqltext.NodeTest || unrelated(parent)) && (in.within(id, steering) || in.selectsBareText(asked)) {
 		in.report(SubquerySecret, id)
 	}
 	if !in.within(id, steering) {
@@ -284,7 +316,7 @@ func (in *inspector) subquery(id sqltext.NodeID) {
 	case asked.table == 0 && query.Uses == 0:
 		in.report(SubqueryConstant, id)
 	case asked.table == 0:
-	case query.Clause == sqltext.ClauseOrder, query.Clause == sqltext.ClauseLimit && asked.selected&(codes|slices) != 0:
+	case query.Clause == sqltext.ClauseOrder && parent.Kind == sqltext.NodeBlock, query.Clause == sqltext.ClauseLimit && asked.selected&(codes|slices) != 0:
 		in.report(SubquerySorts, id)
 	case asked.selected&gathers != 0 && asked.filter == 0, asked.limited && (asked.filter == 0 || in.has(id, readsCatalog)):
 		if in.has(id, readsApp|readsCatalog) {
@@ -296,10 +328,17 @@ func (in *inspector) subquery(id sqltext.NodeID) {
 	}
 }
 
+// selectsBareText tells an arm that gives a column, or columns joined, from one that builds a document.
+func (in *inspector) selectsBareText(a arm) bool {
+	var buffer nameBuffer
+	item := &in.nodes[in.uncast(a.first)]
+	return item.Kind == sqltext.NodeColumn || item.Kind == sqltext.NodeChain || string(buffer.of(in.t, item.Name)) == "string_agg"
+}
+
 // ordinal looks for the ORDER BY 7 with which an attacker counts columns.
 func (in *inspector) ordinal(id sqltext.NodeID) {
 	node := &in.nodes[id]
-	if node.Clause != sqltext.ClauseOrder && node.Clause != sqltext.ClauseGroup || !in.app {
+	if node.Clause != sqltext.ClauseOrder && node.Clause != sqltext.ClauseGroup || !in.app || in.nodes[node.Parent].Has(sqltext.Abridged) {
 		return
 	}
 	t, at := in.t, int(node.From)

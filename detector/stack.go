@@ -11,11 +11,12 @@ const (
 // host is the statement of a batch after which others may have been injected.
 type host struct {
 	arm
+	root sqltext.NodeID
 	// reads is set for a query that is sent for its rows, which a later statement's would replace.
 	reads bool
-	// transaction is set if the batch opens and ends one, as batches written by hand do.
+	// transaction is set if the batch opens one, as batches written by hand do.
 	transaction bool
-	// migration is set if the batch also creates or alters tables.
+	// migration is set if the batch also changes the schema, or is a long script.
 	migration bool
 }
 
@@ -32,25 +33,67 @@ func (in *inspector) stack(tree *sqltext.Tree) {
 		} else if before |= s.Command.Set(); before&definitions != 0 {
 			return
 		} else if a := in.arm(in.nodes[root].Child); in.canHost(s, root, a) {
-			at, h.arm = i, a
-			h.reads = s.Commands == sqltext.CmdSelect.Set() && in.has(root, readsApp) && !a.locks && a.selected&callsCustom == 0 &&
-				in.nodes[a.table].Kind == sqltext.NodeTable && in.nodes[a.table].Clause == sqltext.ClauseFrom
+			at, h.arm, h.root = i, a, root
+			h.reads = s.Commands == sqltext.CmdSelect.Set() && in.has(root, readsApp) && in.sentForRows(a)
 		}
 	}
 	last := &tree.Statements[len(tree.Statements)-1]
 	if at < 0 || last == &tree.Statements[at] {
 		return
 	}
-	h.transaction = before.Has(sqltext.CmdBegin) && (last.Command == sqltext.CmdCommit || last.Command == sqltext.CmdRollback)
+	const longScript = 5
+	open := last.To == len(in.t.Tokens)
+	h.transaction = before.Has(sqltext.CmdBegin)
+	h.migration = h.migration || !h.reads && !open && len(tree.Statements)-at >= longScript
 	for i := at + 1; i < len(tree.Statements); i++ {
 		s := &tree.Statements[i]
 		if f, found := in.stacked(&h, s, tree.Roots[i]); found {
 			in.reportTokens(f, s.From-1, s.To)
-			if last.To == len(in.t.Tokens) && !h.transaction {
+			if open && !h.transaction {
 				in.reportTokens(StackLeftOpen, s.From-1, s.To)
 			}
 		}
 	}
+}
+
+// sentForRows reports whether a SELECT does nothing but give rows.
+func (in *inspector) sentForRows(a arm) bool {
+	table := &in.nodes[a.table]
+	if a.table == 0 || a.locks || a.selected&(callsCustom|administers) != 0 || table.Kind == sqltext.NodeCall {
+		return false
+	}
+	for i := in.nodes[a.last].To; a.last != 0 && i < table.From; i++ {
+		if in.t.Tokens[i].Is(sqltext.KwInto) {
+			return false
+		}
+	}
+	return true
+}
+
+func (in *inspector) destroys(s *sqltext.Statement) bool {
+	return s.Command == sqltext.CmdTruncate || s.Command == sqltext.CmdDrop && in.dropsData(s)
+}
+
+// destroyed returns the token of the last table that a DROP or TRUNCATE names.
+func (in *inspector) destroyed(s *sqltext.Statement) int32 {
+	name := int32(s.To - 1)
+	if in.t.At(s.To-2).IsName() && !in.t.At(s.To-2).Is(sqltext.KwTable) && !in.t.At(s.To-2).Is(sqltext.KwExists) && s.To-2 > s.From {
+		name-- // before CASCADE
+	}
+	return name
+}
+
+// movedFrom reports whether a DROP or TRUNCATE names a table that the host has just copied rows from.
+func (in *inspector) movedFrom(h *host, s *sqltext.Statement) bool {
+	const mostItems = 256
+	name := in.destroyed(s)
+	id := in.nodes[h.table].Next
+	for i := 0; i < mostItems && id != 0; i, id = i+1, in.nodes[id].Next {
+		if in.nodes[id].Kind == sqltext.NodeTable && in.sameName(in.nodes[id].Name, name) {
+			return in.nodes[h.table].Clause == sqltext.ClauseTarget
+		}
+	}
+	return false
 }
 
 // canHost reports whether input could have been put into a statement.
@@ -59,17 +102,10 @@ func (in *inspector) canHost(s *sqltext.Statement, root sqltext.NodeID, a arm) b
 		return false
 	}
 	if a.table == 0 {
-		return in.has(root, holdsValue) && !in.has(root, ordinary|sleeps)
+		return in.has(root, holdsValue) && !in.has(root, administers|reaches)
 	}
-	if s.Command == sqltext.CmdSelect && in.has(root, readsApp) {
-		// A column's name after ORDER BY may be input too.
-		ordered := false
-		for id := a.table; id != 0; id = in.nodes[id].Next {
-			ordered = ordered || in.nodes[id].Clause == sqltext.ClauseOrder
-		}
-		return ordered || in.has(root, holdsValue) && a.selected&ordinary == 0 || in.has(a.filter, holdsValue)
-	}
-	return in.has(root, holdsValue)
+	// A name may be input too, though only a query's is often so.
+	return in.has(root, holdsValue) || s.Command == sqltext.CmdSelect && in.has(root, readsApp)
 }
 
 // stacked returns the finding for one statement that follows the host.
@@ -77,6 +113,12 @@ func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqltext.NodeID)
 	a := in.arm(in.nodes[root].Child)
 	other := !in.sameName(in.nodes[h.table].Name, in.nodes[a.table].Name)
 	discards := h.reads && !h.transaction
+	if s.Command == sqltext.CmdDrop || s.Command == sqltext.CmdTruncate {
+		other = !in.sameName(in.nodes[h.table].Name, in.destroyed(s))
+	}
+	if !in.has(h.root, holdsValue) && !h.ordered && !in.grants(s) && (!other || !in.destroys(s)) {
+		return 0, false // people type such batches, and only harm gives an attack away
+	}
 	switch {
 	case in.grants(s) && (!h.migration || discards):
 		return StackGrants, true
@@ -93,6 +135,9 @@ func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqltext.NodeID)
 	everyRow := a.filter == 0 || in.nodes[a.filter].Truth == sqltext.TruthTrue
 	switch s.Command {
 	case sqltext.CmdDrop, sqltext.CmdTruncate:
+		if in.movedFrom(h, s) {
+			return WriteThenDefine, true
+		}
 		return StackDestroys, true
 	case sqltext.CmdDo, sqltext.CmdCopy, sqltext.CmdLoad:
 		return StackRuns, !in.t.At(s.To - 1).Is(sqltext.KwStdin)
@@ -101,31 +146,31 @@ func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqltext.NodeID)
 			return StackDestroys, true
 		}
 	case sqltext.CmdUpdate, sqltext.CmdInsert:
-		if !h.transaction && (other || everyRow) && in.setsPrivilege(s, a) {
-			return StackGrants, true
+		if !h.transaction && ((other || everyRow) && in.setsPrivilege(s, a) || s.Command == sqltext.CmdUpdate && everyRow && h.filter != 0) {
+			return StackPromotes, true
 		}
 	}
 	return WriteThenWrite, other
 }
 
 func (in *inspector) stackedQuery(h *host, s *sqltext.Statement, root sqltext.NodeID, a arm) (f Feature, found bool) {
-	app := h.table != 0 && in.has(h.table, readsApp)
 	switch {
-	case !app:
+	case !in.has(h.root, readsApp|callsCustom):
 		return 0, false
-	case in.has(root, touchesFiles|reaches|readsCredentials|worksHard), in.has(root, sleeps|readsServer) && !h.transaction && !in.has(root, readsApp|readsCatalog),
+	case in.has(root, touchesFiles|reaches|readsCredentials|worksHard), in.has(root, sleeps) && !h.transaction,
+		in.has(root, readsServer) && !h.transaction && !h.migration && !in.has(root, readsApp),
 		!h.migration && !h.transaction && (in.has(root, readsCatalog) || in.selectsSecret(a) && !in.selectsSecret(h.arm)),
 		s.Command == sqltext.CmdShow && h.reads:
 		return StackSnoops, true
 	case in.nodes[root].Uses == 0 && s.Command == sqltext.CmdSelect:
 		return StackConstant, true
-	case !h.reads || h.transaction:
+	case h.transaction || h.migration:
 		return 0, false
 	case a.filter == 0 && !a.limited && a.selected&counts == 0 && in.nodes[a.table].Kind == sqltext.NodeTable && h.filter != 0 &&
 		!in.sameName(in.nodes[h.table].Name, in.nodes[a.table].Name):
 		return ReadThenDump, true
 	}
-	return ReadThenRead, true
+	return ReadThenRead, h.reads
 }
 
 // object returns the word after a statement's first, such as "role" in CREATE ROLE.

@@ -43,7 +43,9 @@ func (in *inspector) union(before, block sqltext.NodeID, host, added arm, seen t
 	nested := in.nodes[in.nodes[block].Parent].Parent != 0
 	report(UnionTop, !nested)
 	report(UnionNested, nested)
-	report(UnionNoTable, added.table == 0 && unrelated(&in.nodes[block]))
+	constants := added.table == 0 && in.nodes[block].Uses&sqltext.UsesParam == 0 && (!nested || unrelated(&in.nodes[block]))
+	report(UnionNoTable, constants && !added.named)
+	report(UnionNamedRow, constants && added.named)
 	report(UnionPadded, added.fillers > host.fillers)
 	report(UnionAfterStar, host.star && !added.star)
 	if added.table != 0 {
@@ -82,6 +84,10 @@ func (in *inspector) sharesName(host, added arm) bool {
 	sameTable := in.sameName(in.nodes[host.table].Name, in.nodes[added.table].Name)
 	if host.star && added.star || sameTable && added.selected == 0 {
 		return added.filter != 0 // else the second arm undoes the first one's filter
+	}
+	// A query builder qualifies the columns of every arm, which an attacker has no cause to do.
+	if x, y := &in.nodes[host.first], &in.nodes[added.first]; x.Kind == sqltext.NodeColumn && y.Kind == x.Kind && x.Name > x.From && y.Name > y.From {
+		return true
 	}
 	const compared = 16
 	alike, pairs := 0, 0

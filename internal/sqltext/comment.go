@@ -29,6 +29,16 @@ func (t *Text) TokenAfter(offset uint32) int {
 	return i
 }
 
+// FollowsCode reports whether t.Comments[i] is on the line of the token or block comment before it.
+func (t *Text) FollowsCode(i int) bool {
+	start := t.Comments[i].Start
+	from := t.At(t.TokenAfter(start) - 1).End
+	if i > 0 {
+		from = max(from, t.Comments[i-1].End)
+	}
+	return from > 0 && !bytes.ContainsAny(t.SQL[from:start], "\r\n")
+}
+
 // CutBy tells whether t.Comments[i] holds code that was meant to run. It reads
 // the comment only where it stands as an injected one would.
 func (t *Text) CutBy(i int) Cut {
@@ -53,19 +63,15 @@ func (t *Text) CutBy(i int) Cut {
 	t.values = t.AppendValue(t.values[:0], comment)
 	body := t.values
 	// A comment that starts a line cuts nothing off it, unless a quote shows that the break was injected.
-	from := before.End
-	if i > 0 {
-		from = max(from, t.Comments[i-1].End)
-	}
-	sameLine := !bytes.ContainsAny(t.SQL[from:comment.Start], "\r\n") && (from == before.End || t.Comments[i-1].Flags&LineComment == 0)
+	sameLine := t.FollowsCode(i)
 	switch {
 	case closesString(body, '\'', sameLine):
 		return CutQuote
-	case !sameLine && (!last || from != before.End):
+	case !sameLine && !last:
 		return CutNothing
 	case before.Kind == QuotedName && closesString(body, '"', false):
 		return CutQuote
-	case comment.Flags&StrayClose != 0 && closesBracket(body):
+	case sameLine && comment.Flags&StrayClose != 0 && closesBracket(body):
 		return CutBracket
 	case !last && !before.IsValue() || !holdsClause(body):
 		return CutNothing
@@ -130,7 +136,10 @@ func closesBracket(body []byte) bool {
 	if before := byteAt(body, max(at, 1)-1); before == ':' || before == ';' {
 		return false
 	}
-	return len(rest) == 0 || rest[0] == ',' || continuesStatement(rest) && holdsClause(rest)
+	filler := bytes.Trim(body[:at], fillerBytes)
+	numbers := len(filler) > 0 && len(filler) <= len("iii")
+	return len(rest) == 0 || rest[0] == ',' || len(filler) == 0 ||
+		continuesStatement(rest) && (holdsClause(rest) || !numbers && !bytes.Contains(filler, []byte(" ")))
 }
 
 // holdsClause reports whether a comment goes on, after a word or two at most,
@@ -149,7 +158,7 @@ func holdsClause(body []byte) bool {
 		case KwLimit, KwOffset:
 			return classes[byteAt(rest, 0)]&classDigit != 0 || byteAt(rest, 0) == '$'
 		case KwFor:
-			return second == KwUpdate
+			return second == KwUpdate && !bytes.ContainsAny(rest, ",.")
 		case KwReturning:
 			return !bytes.Contains(bytes.TrimSpace(rest), []byte(" ")) || bytes.ContainsAny(rest, `,"`)
 		case KwAnd, KwOr, KwWhere, KwHaving:

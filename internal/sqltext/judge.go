@@ -110,7 +110,12 @@ func (t *Text) reflexiveTest(test *Node) Truth {
 func (t *Text) constantTest(test *Node) Truth {
 	nodes := t.parser.Nodes
 	left, second := t.eval(test.Child, 0), nodes[test.Child].Next
-	if left.Type == TypeUnknown {
+	if operand := &nodes[test.Child]; left.Type == TypeUnknown {
+		// A literal is not null, whatever type it is cast to.
+		if test.Op == OpIsNull && operand.Kind == NodeCast && t.Tokens[nodes[operand.Child].From].Kind == String &&
+			nodes[operand.Child].Kind == NodeLiteral {
+			return TruthFalse
+		}
 		return TruthUnknown
 	}
 	switch right := &nodes[second]; {

@@ -279,7 +279,7 @@ func (p *parser) clauseLedBy(b *block, word Word) (clause Clause, size int) {
 		return ClauseLimit, 2
 	case KwFor:
 		if b.verb == KwSelect {
-			return ClauseLock, 2
+			return ClauseLock, 1
 		}
 	case KwDo, KwThen, KwElse, KwLoop:
 		if word != KwLoop || b.afterItem {

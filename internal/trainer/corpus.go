@@ -26,7 +26,7 @@ type Corpus struct {
 // in which a score is a probability.
 func TrainingCorpus(seed uint64, recorded []Sample) Corpus {
 	return Corpus{
-		Seed: seed, Honest: 80_000, Attacks: 40_000, Recorded: Distinct(recorded), RecordedShare: 0.2,
+		Seed: seed, Honest: 160_000, Attacks: 80_000, Recorded: Distinct(recorded), RecordedShare: 0.2,
 		Techniques: sqlgen.Techniques, Spellings: TrainingSpellings,
 	}
 }

@@ -39,7 +39,8 @@ var commentFindings = detector.SetOf(detector.CommentCutsQuote, detector.Comment
 // stripped returns generated attacks as a more careful attacker would send them.
 // Most leave several findings, and a forest that met them only together would
 // lean on the commonest. So each attack is also learned without its comment, and
-// each finding that no honest example has is learned alone.
+// each finding that no honest example has is learned alone. A model also scores
+// each finding of a statement alone, so those of honest examples are learned so too.
 func stripped(examples []example) []example {
 	var honest detector.Set
 	for _, e := range examples {
@@ -54,18 +55,18 @@ func stripped(examples []example) []example {
 	var copies [detector.Findings]int
 	for _, e := range examples {
 		findings, _ := slices.BinarySearch(e.features, detector.Findings)
-		if !e.generated || findings < 2 {
+		if e.attack && !e.generated || findings < 2 {
 			continue
 		}
 		form := e.features[findings:]
 		rest := slices.DeleteFunc(slices.Clone(e.features[:findings]), commentFindings.Has)
-		if len(rest) < findings && len(rest) > 1 {
+		if e.attack && len(rest) < findings && len(rest) > 1 {
 			added = append(added, example{features: append(rest, form...), attack: true, weight: weight})
 		}
 		for _, f := range e.features[:findings] {
-			if !honest.Has(f) && copies[f] < copiesAlone {
+			if honest.Has(f) != e.attack && copies[f] < copiesAlone {
 				copies[f]++
-				added = append(added, example{features: append([]detector.Feature{f}, form...), attack: true, weight: weight})
+				added = append(added, example{features: append([]detector.Feature{f}, form...), attack: e.attack, weight: weight})
 			}
 		}
 	}

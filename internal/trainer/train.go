@@ -79,7 +79,7 @@ func grow(ctx context.Context, samples []Sample, options Options, calibration de
 	switch {
 	case !options.Sorts.Form && !options.Sorts.Paper:
 		// Findings are few and each means something, so few trees with large leaves do.
-		shape.Trees, shape.MinLeaf, shape.FeaturesPerSplit = 24, 6, len(features)/3
+		shape.Trees, shape.MinLeaf, shape.FeaturesPerSplit = 24, 4, len(features)/2
 	case options.Sorts.Form:
 		shape.FeaturesPerSplit = len(features) / 8
 	}
