@@ -18,14 +18,18 @@ present() {
 	esac
 }
 
+put_on_path() {
+	if [ -x "$tools/$1/bin/$1" ]; then
+		ln -sf "../$1/bin/$1" "$tools/bin/$1"
+	fi
+}
+
 # from_conda NAME [VERSION] fails only if there is no conda to use.
 from_conda() {
 	conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
 	echo "Installing conda-forge's $1 into $tools/$1" >&2
 	"$conda" create --quiet --yes --prefix "$tools/$1" --override-channels --channel conda-forge "$1${2:+=$2}" >/dev/null || exit
-	if [ -x "$tools/$1/bin/$1" ]; then
-		ln -sf "../$1/bin/$1" "$tools/bin/$1"
-	fi
+	put_on_path "$1"
 }
 
 # from_debian_unprivileged NAME unpacks a package, with wrappers that find its libraries.
@@ -38,17 +42,15 @@ from_debian_unprivileged() {
 	fi
 	apt_unpack "$tools/$1" "$package"
 	root=$tools/$1/root
+	libraries=$(find "$root" -type d -path '*/lib/*' -name '*-linux-gnu*' -prune | paste -sd:)
 	mkdir -p "$tools/$1/bin"
-	for program in "$root/usr/bin/$1" "$root/usr/sbin/$1" "$root"/usr/lib/postgresql/*/bin/*; do
+	for program in "$root"/usr/bin/* "$root"/usr/sbin/* "$root"/usr/lib/postgresql/*/bin/*; do
 		[ -x "$program" ] || continue
 		wrapper=$tools/$1/bin/$(basename "$program")
-		libraries=$(find "$root" -type d -path '*/lib/*' -name '*-linux-gnu*' -prune | paste -sd:)
 		printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' "$libraries" "$program" >"$wrapper"
 		chmod +x "$wrapper"
 	done
-	if [ -x "$tools/$1/bin/$1" ]; then
-		ln -sf "../$1/bin/$1" "$tools/bin/$1"
-	fi
+	put_on_path "$1"
 }
 
 install() {

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/pgmoat/pgmoat/internal/pgtest"
 )
 
@@ -78,11 +80,27 @@ func (r *rig) startFronts(ctx context.Context, bouncer pgtest.BouncerOptions, fi
 	if r.fronts[pgmoat], err = pgtest.StartFirewall(ctx, r.server.Addr, firewall); err != nil {
 		return err
 	}
+	// Given the password in place of its secret, PgBouncer would hash it at every login.
+	secret, err := r.scramSecret(ctx)
+	if err != nil {
+		return err
+	}
+	bouncer.Users = map[string]string{r.server.User: secret}
 	if r.fronts[pgbouncer], err = r.server.StartPgBouncer(ctx, bouncer); err != nil {
 		return err
 	}
 	r.fronts[relay], err = pgtest.StartHAProxy(ctx, r.server.Addr)
 	return err
+}
+
+func (r *rig) scramSecret(ctx context.Context) (secret string, err error) {
+	conn, err := pgx.Connect(ctx, r.server.URL(r.server.Addr, "postgres"))
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close(ctx)
+	err = conn.QueryRow(ctx, "SELECT rolpassword FROM pg_authid WHERE rolname = current_user").Scan(&secret)
+	return secret, err
 }
 
 func (r *rig) load(ctx context.Context) error {

@@ -24,7 +24,7 @@ type BouncerOptions struct {
 	Upstream string
 	// Settings override the [pgbouncer] section, such as pool_mode.
 	Settings map[string]string
-	// Users adds logins, by name and password, to the superuser's.
+	// Users adds logins, by name and password or SCRAM secret, to the superuser's.
 	Users map[string]string
 	// TLSCert and TLSKey, in PEM, let clients use TLS.
 	TLSCert, TLSKey []byte
@@ -49,8 +49,9 @@ func (s *Server) StartPgBouncer(ctx context.Context, options BouncerOptions) (*F
 			"log_connections":           "0",
 			"log_disconnections":        "0",
 		}
-		files := map[string]string{"users.txt": bouncerLogin(s.User, s.Password)}
-		for user, password := range options.Users {
+		files, users := map[string]string{}, map[string]string{s.User: s.Password}
+		maps.Copy(users, options.Users)
+		for user, password := range users {
 			files["users.txt"] += bouncerLogin(user, password)
 		}
 		if options.TLSCert != nil {
