@@ -30,6 +30,8 @@ type Rule struct {
 	Timeout time.Duration
 	// MinPredictedTime is the threshold in the rule's `when`, or 0.
 	MinPredictedTime time.Duration
+	// MinPlanCost and MinPlanRows are likewise.
+	MinPlanCost, MinPlanRows float64
 	Limits
 
 	when   matcher
@@ -186,7 +188,8 @@ func (e *ruleEntry) build(searchPath []string) *Rule {
 		Action: e.Action, Mode: e.Mode,
 		Timeout:          valueOr(e.Timeout, 0),
 		MinPredictedTime: valueOr(e.When.MinPredictedTime, 0),
-		when:             newMatcher(*e.When, false, searchPath),
+		MinPlanCost:      valueOr(e.When.MinPlanCost, 0), MinPlanRows: valueOr(e.When.MinPlanRows, 0),
+		when: newMatcher(*e.When, false, searchPath),
 	}
 	if e.Action == Throttle {
 		r.Limits = Limits{
@@ -228,3 +231,6 @@ func buildRules(entries []ruleEntry, searchPath []string) ([]*Rule, error) {
 	}
 	return rules, nil
 }
+
+// ReadsEstimate reports whether the rule has a condition on predicted time or on the plan.
+func (r *Rule) ReadsEstimate() bool { return r.when.tests&estimateTests != 0 }

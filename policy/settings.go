@@ -23,6 +23,8 @@ type Settings struct {
 	ShutdownTimeout   time.Duration `yaml:"shutdown_timeout"`
 	Events            Events        `yaml:"events"`
 	Fleet             Fleet         `yaml:"fleet"`
+	State             string        `yaml:"state"`
+	Timing            Timing        `yaml:"timing"`
 }
 
 // TLS is the certificate that clients see.
@@ -115,10 +117,27 @@ type Fleet struct {
 	URL string `yaml:"url"`
 }
 
+// Timing says how run times are predicted.
+type Timing struct {
+	// Probe allows EXPLAIN in a client's session, for at most ProbeTimeout a message.
+	Probe        bool          `yaml:"probe"`
+	ProbeTimeout time.Duration `yaml:"probe_timeout"`
+	// Model is a file from pgmoat-lab timing.
+	Model string `yaml:"model"`
+}
+
+func (t *Timing) validate() error {
+	if t.ProbeTimeout < time.Millisecond || t.ProbeTimeout > time.Minute {
+		return errorAtKey("probe_timeout", "probe_timeout must be from 1ms to 1m: to fetch no plans, write probe: false")
+	}
+	return nil
+}
+
 func defaultSettings() Settings {
 	return Settings{
 		Listen: "127.0.0.1:6543", Upstream: "127.0.0.1:5432", ShutdownTimeout: 25 * time.Second,
 		Events: Events{Output: "stdout"},
+		Timing: Timing{Probe: true, ProbeTimeout: time.Second},
 		Limits: Resources{
 			Connections: 10_000, ConnectionsPerAddress: 10_000, Logins: 32, LoginTimeout: time.Minute,
 			StatementSize: 64 << 20, BufferedBytes: 1 << 30, PreparedStatements: 50_000,
@@ -148,7 +167,7 @@ func (s *Settings) validate() error {
 
 // resolvePaths makes the files that a policy names independent of the working directory.
 func (s *Settings) resolvePaths(dir string) {
-	paths := []*string{&s.Baseline, &s.Model, &s.TLS.Cert, &s.TLS.Key}
+	paths := []*string{&s.Baseline, &s.Model, &s.State, &s.Timing.Model, &s.TLS.Cert, &s.TLS.Key}
 	if s.Events.Output != "stdout" && s.Events.Output != "syslog" {
 		paths = append(paths, &s.Events.Output)
 	}

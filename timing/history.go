@@ -1,12 +1,16 @@
-// Package timing predicts how long a statement will run. It is handed
-// durations, and reads no clock. The entry point is [History.Record].
+// Package timing predicts how long a statement will run, from the cheapest
+// source that knows: the earlier runs of its shape, a model learned from this
+// database, or a shipped model on the plan alone. It is handed plans, durations
+// and a clock. The entry point is [NewPredictor].
 package timing
 
 import (
+	"cmp"
 	"slices"
-	"sync"
+	"strings"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/maypok86/otter/v2"
 )
@@ -17,84 +21,83 @@ type Key struct {
 	User, Database string
 }
 
-// recent is how many run times a prediction rests on. Their median forgets a
-// lock wait at once, and follows a lasting change after three runs.
-const recent = 5
+// maxLabel bounds the text that a record keeps for people to read.
+const maxLabel = 200
 
-// Record is the run times of one key.
-type Record struct {
-	key       Key
-	predicted atomic.Int64 // 0 until something has been observed
-	evicted   atomic.Bool
-
-	mu    sync.Mutex
-	times [recent]time.Duration
-	count int
-}
-
-// History holds records up to a number of bytes, and keeps the most used.
-type History struct{ records *otter.Cache[Key, *Record] }
-
-// recordBytes is a record with its entry in the cache, apart from the names.
-const recordBytes = 320
-
-// NewHistory returns an empty history.
-func NewHistory(maxBytes int64) *History {
-	return &History{otter.Must(&otter.Options[Key, *Record]{
+// newHistory holds records up to a number of bytes, and keeps the most used.
+func newHistory(maxBytes int64) *otter.Cache[Key, *Record] {
+	const recordBytes = int(unsafe.Sizeof(Record{})) + 160 // with its entry in the cache
+	return otter.Must(&otter.Options[Key, *Record]{
 		MaximumWeight: uint64(maxBytes),
-		Weigher:       func(key Key, _ *Record) uint32 { return uint32(recordBytes + len(key.User) + len(key.Database)) },
-		Executor:      func(work func()) { work() },
+		Weigher: func(key Key, r *Record) uint32 {
+			return uint32(recordBytes + len(key.User) + len(key.Database) + len(r.label))
+		},
+		Executor: func(work func()) { work() },
 		OnAtomicDeletion: func(e otter.DeletionEvent[Key, *Record]) {
 			e.Value.evicted.Store(true)
 		},
-	})}
+	})
 }
 
-// Resize changes the bound.
-func (h *History) Resize(maxBytes int64) { h.records.SetMaximum(uint64(maxBytes)) }
-
-// Bytes returns the memory in use.
-func (h *History) Bytes() int64 { return int64(h.records.WeightedSize()) }
-
-// Record returns the key's record, which may be new. hint remembers the answer
-// for a caller that mostly asks for the same key.
-func (h *History) Record(key Key, hint *atomic.Pointer[Record]) *Record {
+// Record returns the key's record, which may be new. shape is the shape's text.
+// hint remembers the answer for a caller that mostly asks for the same key.
+func (p *Predictor) Record(key Key, shape string, hint *atomic.Pointer[Record]) *Record {
 	if r := hint.Load(); r != nil && r.key == key && !r.evicted.Load() {
 		return r
 	}
-	r, found := h.records.GetIfPresent(key)
+	r, found := p.history.GetIfPresent(key)
 	if !found {
-		r, _ = h.records.SetIfAbsent(key, &Record{key: key})
+		r, _ = p.history.SetIfAbsent(key, &Record{key: key, label: label(shape)})
 	}
 	hint.Store(r)
 	return r
 }
 
-// Predict returns the expected run time, or false if nothing has been observed.
-func (r *Record) Predict() (time.Duration, bool) {
-	predicted := time.Duration(r.predicted.Load())
-	return predicted, predicted > 0
+// Find returns the key's record, or nil.
+func (p *Predictor) Find(key Key) *Record {
+	r, _ := p.history.GetIfPresent(key)
+	return r
 }
 
-// Observe adds the time of a complete run.
-func (h *History) Observe(r *Record, took time.Duration) {
-	r.mu.Lock()
-	r.times[r.count%recent] = max(took, 1)
-	r.count++
-	times, count := r.times, r.count
-	sorted := times[:min(count, recent)]
-	slices.Sort(sorted)
-	r.predicted.Store(int64(sorted[(len(sorted)-1)/2]))
-	r.mu.Unlock()
-	// Hints bypass the cache, which must still learn that the record is in use.
-	if count%16 == 2 {
-		h.records.GetIfPresent(r.key)
+// label copies the start of a shape, in whole characters.
+func label(shape string) string {
+	for i := range shape {
+		if i >= maxLabel {
+			return shape[:i] + "…"
+		}
 	}
+	return strings.Clone(shape)
 }
 
-// ObserveAtLeast adds a run that was cut short, if it outlasted the prediction.
-func (h *History) ObserveAtLeast(r *Record, took time.Duration) {
-	if predicted, _ := r.Predict(); took > predicted {
-		h.Observe(r, took)
+// ShapeTimes is what the history knows of one key.
+type ShapeTimes struct {
+	Key
+	// Text is the start of the shape, which holds no values.
+	Text string
+	Runs uint64
+	// Typical is the expected time, and Peak the longest of late.
+	Typical, Peak time.Duration
+	// Predicted and Actual are those of the last run. Source is None if it had no prediction.
+	Predicted, Actual time.Duration
+	Source            Source
+	// CutShort is set if the last run was cancelled, so that Actual is a lower bound.
+	CutShort bool
+}
+
+// Slowest lists the n keys with the longest typical time, the longest first.
+func (p *Predictor) Slowest(n int) []ShapeTimes {
+	var all []ShapeTimes
+	for r := range p.history.Values() {
+		r.mu.Lock()
+		if r.Count > 0 {
+			last := r.run(0)
+			all = append(all, ShapeTimes{
+				Key: r.key, Text: r.label, Runs: r.Count, Typical: r.Typical(), Peak: duration(float64(r.Peak)),
+				Predicted: r.LastPredicted, Source: r.LastSource, Actual: duration(float64(last.MS)), CutShort: last.CutShort,
+			})
+		}
+		r.mu.Unlock()
 	}
+	slices.SortFunc(all, func(a, b ShapeTimes) int { return cmp.Compare(b.Typical, a.Typical) })
+	return all[:min(len(all), n)]
 }

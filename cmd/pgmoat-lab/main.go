@@ -42,6 +42,7 @@ func newRootCommand() *cobra.Command {
 		newBenchCommand(),
 		newBaselineCommand(),
 		newDetectorCommand(),
+		newTimingCommand(),
 		newRecordCommand(),
 		newWhichCommand(),
 	)

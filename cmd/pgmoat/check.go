@@ -14,6 +14,7 @@ import (
 	"github.com/pgmoat/pgmoat/internal/guard"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
 	"github.com/pgmoat/pgmoat/policy"
+	"github.com/pgmoat/pgmoat/timing"
 )
 
 // canaryRule is the rule under which an escaped canary is reported.
@@ -130,7 +131,14 @@ type finding struct {
 }
 
 func (c *checkCommand) check(file string, record *stmtfile.Record) error {
-	verdict, outcome := c.checker.Check(c.files.input(record)), canary.Absent
+	input := c.files.input(record)
+	if len(record.Plan) > 0 {
+		var err error
+		if input.Plan, err = timing.ParsePlan(record.Plan); err != nil {
+			return fmt.Errorf("%s:%d: %w", file, record.Line, err)
+		}
+	}
+	verdict, outcome := c.checker.Check(input), canary.Absent
 	if c.canary != nil {
 		outcome = c.canary.Find(record.SQL, record.Dialect)
 	}

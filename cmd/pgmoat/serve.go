@@ -46,6 +46,7 @@ connection once it is idle, and a second SIGTERM closes the rest.`,
 	flags.StringVar(&options.Listen, "listen", "", "`address` for clients (default 127.0.0.1:6543)")
 	flags.StringVar(&options.Upstream, "upstream", "", "the server's `address`, Unix socket or postgres:// URL (default 127.0.0.1:5432)")
 	flags.StringVar(&options.Admin, "admin", "", "`address` of the admin port (default: none)")
+	flags.StringVar(&options.State, "state", "", "keep run times and the learned timing model in this `folder`")
 	flags.StringVar(&options.Learn, "learn", "", "add the shapes that each role sends to this baseline `file`")
 	flags.BoolVar(&allowPlaintext, "allow-plaintext", false, "allow plaintext off loopback")
 	flags.BoolVar(&allowPasswordless, "allow-passwordless", false, "allow logins with no password challenge off loopback")

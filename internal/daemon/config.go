@@ -57,13 +57,14 @@ func load(options Options) (*configuration, error) {
 			return nil, fmt.Errorf("%s:%d: rule %q has fleet: true, but no database is named for the locks: set fleet.url", options.Policy, rule.Line, rule.Name)
 		}
 	}
-	files := append([]string{options.Policy, settings.Baseline, settings.Model, settings.TLS.Cert, settings.TLS.Key}, config.Upstream.Files...)
+	files := append([]string{options.Policy, settings.Baseline, settings.Model, settings.Timing.Model, settings.TLS.Cert, settings.TLS.Key}, config.Upstream.Files...)
 	return &configuration{rules, config, slices.DeleteFunc(files, func(path string) bool { return path == "" }), upstreamDir}, nil
 }
 
 func (o *Options) override(settings *policy.Settings) error {
 	settings.Listen = cmp.Or(o.Listen, settings.Listen)
 	settings.Upstream = cmp.Or(o.Upstream, settings.Upstream)
+	settings.State = cmp.Or(o.State, settings.State)
 	settings.Admin = cmp.Or(o.Admin, settings.Admin)
 	if o.AllowPlaintext != nil {
 		settings.AllowPlaintext = *o.AllowPlaintext

@@ -28,6 +28,8 @@ type Options struct {
 	Dev                               bool
 	// Learn is the baseline file that new shapes are added to.
 	Learn string
+	// State is the folder that keeps run times.
+	State string
 
 	Version     string
 	Diagnostics *zap.Logger
@@ -85,7 +87,11 @@ func Start(options Options) (*Daemon, error) {
 	d.guard = guard.New(config.rules, guard.Options{Emit: d.emit, Fleet: fleet, Learner: learner})
 	d.server = proxy.NewServer(config.proxy, d.guard, options.Diagnostics)
 	d.metrics = newMetrics(d)
-	if err := d.listen(); err != nil {
+	state, err := d.openState()
+	if err == nil {
+		err = d.listen()
+	}
+	if err != nil {
 		sink.Close()
 		return nil, err
 	}
@@ -102,6 +108,10 @@ func Start(options Options) (*Daemon, error) {
 		d.background.Go(func() { d.keepLearning(ctx, learner) })
 	}
 	d.background.Go(func() { d.server.Serve(d.listener) })
+	if state != nil {
+		d.background.Go(func() { d.keepState(ctx, state) })
+	}
+	d.background.Go(func() { d.keepTraining(ctx) })
 	d.background.Go(func() { d.watch(ctx) })
 	d.background.Go(func() { d.checkUpstream(ctx, config) })
 	if d.admin != nil {

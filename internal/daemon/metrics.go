@@ -72,6 +72,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	send(counter, "statement_cache_evictions_total", "Analyses dropped for room since the last reload.", float64(guard.CacheEvictions), nil)
 	send(gauge, "history_bytes", "Memory held by run times.", float64(guard.HistoryBytes), nil)
 	send(counter, "events_dropped_total", "Events that the log could not take.", float64(d.events.Dropped()), nil)
+	d.collectTiming(send)
 	for action, count := range guard.Verdicts {
 		send(counter, "statements_total", "Statements, by what was done.", float64(count), prometheus.Labels{"action": policy.Action(action).String()})
 	}

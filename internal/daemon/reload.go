@@ -103,6 +103,7 @@ func needRestart(running, wanted *policy.Settings) (names []string) {
 	for _, setting := range []struct{ name, running, wanted string }{
 		{"listen", running.Listen, wanted.Listen},
 		{"admin", running.Admin, wanted.Admin},
+		{"state", running.State, wanted.State},
 		{"fleet.url", running.Fleet.URL, wanted.Fleet.URL},
 	} {
 		if setting.running != setting.wanted {

@@ -31,6 +31,8 @@ const (
 	ReloadFailed      Action = "reload-failed"
 	FleetLost         Action = "fleet-lost"
 	FleetRestored     Action = "fleet-restored"
+	ModelDistrusted   Action = "model-distrusted"
+	ModelTrusted      Action = "model-trusted"
 	EventsDropped     Action = "events-dropped"
 )
 
@@ -81,7 +83,8 @@ type Statement struct {
 	// Allow is the policy line that would let this shape pass the rule.
 	Allow string
 
-	Predicted time.Duration
+	// PredictedLow and PredictedHigh are the likely range of Predicted.
+	Predicted, PredictedLow, PredictedHigh time.Duration
 	// PredictionSource is empty if there is no prediction.
 	PredictionSource string
 

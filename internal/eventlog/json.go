@@ -142,6 +142,8 @@ func statementFields(o object, s *Statement) {
 	if s.PredictionSource != "" {
 		o.nest("prediction", func(o object) {
 			o.AddFloat64("ms", float64(s.Predicted.Microseconds())/1000)
+			o.AddFloat64("low_ms", float64(s.PredictedLow.Microseconds())/1000)
+			o.AddFloat64("high_ms", float64(s.PredictedHigh.Microseconds())/1000)
 			o.text("source", s.PredictionSource)
 		})
 	}

@@ -35,6 +35,7 @@ type analysis struct {
 	changesNames  bool
 	// executes holds the prepared statements that EXECUTE names.
 	executes []string
+	parts    []*part
 
 	description atomic.Pointer[description]
 	structure   atomic.Pointer[policy.Structure]
@@ -62,6 +63,7 @@ func sourceOf(statement *proxy.Statement) source {
 // scratch is the memory that one analysis works in.
 type scratch struct {
 	text     sqltext.Text
+	inner    sqltext.Text
 	detector detector.Scratch
 	key      []byte
 	decoded  []byte
@@ -140,6 +142,7 @@ func (r *Rules) analyseAfresh(s *scratch, sql []byte, dialect sqltext.Dialect) *
 			a.executes = append(a.executes, name)
 		}
 	}
+	a.findParts(t, &s.inner)
 	a.values = t.ValueMask()
 	return a
 }

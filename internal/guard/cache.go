@@ -26,7 +26,9 @@ func newAnalysisCache(maxBytes int64) *analysisCache {
 	c.entries = otter.Must(&otter.Options[string, *analysis]{
 		MaximumWeight: uint64(maxBytes),
 		// The key counts again for the masked text that an event may add.
-		Weigher: func(key string, a *analysis) uint32 { return uint32(entryBytes + 2*len(key) + len(a.shapeText)) },
+		Weigher: func(key string, a *analysis) uint32 {
+			return uint32(entryBytes + 2*len(key) + len(a.shapeText) + a.partsBytes())
+		},
 		// A goroutine for upkeep would cost more than the upkeep.
 		Executor: func(work func()) { work() },
 		OnAtomicDeletion: func(e otter.DeletionEvent[string, *analysis]) {

@@ -8,6 +8,8 @@ import (
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
+	"github.com/pgmoat/pgmoat/proxy"
+	"github.com/pgmoat/pgmoat/timing"
 )
 
 // Input is one wire message from a file. What is left out is unknown.
@@ -18,6 +20,8 @@ type Input struct {
 	Address        netip.Addr
 	// Took is how long it ran. It feeds the predictions for later inputs.
 	Took time.Duration
+	// Plan is its plan, or nil.
+	Plan *timing.Plan
 }
 
 // Verdict is what serve would do with an Input.
@@ -37,11 +41,12 @@ type Verdict struct {
 // Checker gives verdicts offline, for one goroutine.
 type Checker struct {
 	judge
-	verdict Verdict
+	verdict   Verdict
+	inputPlan *timing.Plan
 }
 
 // NewChecker returns a checker that shares the guard's rules and history.
-func (g *Guard) NewChecker() *Checker { return &Checker{judge: judge{guard: g}} }
+func (g *Guard) NewChecker() *Checker { return &Checker{judge: judge{guard: g, offline: true}} }
 
 // Check judges an input. The verdict is lent until the next call.
 func (c *Checker) Check(in Input) *Verdict {
@@ -51,10 +56,10 @@ func (c *Checker) Check(in Input) *Verdict {
 		return &c.verdict
 	}
 	c.read(source{sql: in.SQL, dialect: in.Dialect}, nil)
-	c.predict()
-	c.decide()
-	if in.Took > 0 && c.record != nil {
-		c.guard.history.Observe(c.record, in.Took)
+	c.inputPlan, c.planAtHand = in.Plan, in.Plan != nil
+	_ = c.decideWithTime(c, proxy.Values{}) // nothing here can be cancelled
+	if c.estimate.Prediction = c.estimate.withRange(); in.Took > 0 {
+		c.guard.measure(c.estimate.measure, proxy.Outcome{Elapsed: in.Took, Exact: true})
 	}
 	c.verdict = Verdict{
 		Action: c.decision.Action, Would: c.decision.Would, Matches: c.decision.Matches,

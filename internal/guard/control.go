@@ -13,7 +13,6 @@ import (
 	"github.com/pgmoat/pgmoat/internal/throttle"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
-	"github.com/pgmoat/pgmoat/timing"
 )
 
 // maxWaitInTransaction bounds a wait whatever the rule says, because the client
@@ -25,7 +24,7 @@ var errWaitedTooLong = errors.New("the wait ran out")
 // controlledRun is a run under a throttle, a timeout or a budget. Each execution
 // of a portal gets a copy.
 type controlledRun struct {
-	record *timing.Record
+	measure any
 	// throttles are in order of name, so that two clients never wait for each other's slot.
 	throttles []*policy.Rule
 	overruns  []*policy.Rule
@@ -47,7 +46,7 @@ func (s *session) control(run *proxy.Run) {
 	}
 	d := &s.decision
 	c := &controlledRun{overruns: slices.Clone(d.Overruns), timedBy: d.TimeoutRule, timeout: d.Timeout, expected: s.facts.Predicted, begin: s.begin()}
-	c.record, _ = run.Note.(*timing.Record)
+	c.measure = run.Note
 	for _, match := range d.Matches {
 		if match.Enforced && match.Rule.Action == policy.Throttle {
 			c.throttles = append(c.throttles, match.Rule)

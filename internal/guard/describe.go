@@ -68,7 +68,8 @@ func (j *judge) explain(e *eventlog.Event, match *policy.Match) {
 	}
 	s.TraceID, s.Tags = commentTags(j.source, settings.Tags)
 	if j.facts.HasPrediction {
-		s.Predicted, s.PredictionSource = j.facts.Predicted, "history"
+		p := j.estimate.withRange()
+		s.Predicted, s.PredictedLow, s.PredictedHigh, s.PredictionSource = j.facts.Predicted, p.Low, p.High, p.Source.String()
 	}
 	if s.Injection {
 		if s.Span = masked.span; a.finding != "" {

@@ -6,6 +6,7 @@ package guard
 import (
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/pgmoat/pgmoat/internal/baseline"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
@@ -30,7 +31,8 @@ type Options struct {
 type Guard struct {
 	options   Options
 	rules     atomic.Pointer[Rules]
-	history   *timing.History
+	predictor *timing.Predictor
+	probes    *probes
 	throttles *throttle.Throttles
 	parser    *sqltree.Parser
 	// verdicts counts statements by what was done with them.
@@ -39,8 +41,9 @@ type Guard struct {
 
 // New returns a guard that enforces rules. It must be closed.
 func New(rules *Rules, options Options) *Guard {
-	g := &Guard{options: options, history: timing.NewHistory(int64(rules.Policy.Limits.History)), throttles: throttle.New(options.Fleet), parser: sqltree.New()}
-	g.rules.Store(rules)
+	g := &Guard{options: options, probes: newProbes(), throttles: throttle.New(options.Fleet), parser: sqltree.New()}
+	g.predictor = timing.NewPredictor(timing.Options{HistoryBytes: int64(rules.Policy.Limits.History), Now: time.Now, TrustChanged: g.trustChanged})
+	g.Replace(rules)
 	return g
 }
 
@@ -49,7 +52,7 @@ func (g *Guard) Rules() *Rules { return g.rules.Load() }
 
 // Replace puts other rules in force, for prepared statements too.
 func (g *Guard) Replace(rules *Rules) {
-	g.history.Resize(int64(rules.Policy.Limits.History))
+	g.predictor.Configure(int64(rules.Policy.Limits.History), rules.timingModel)
 	g.rules.Store(rules)
 }
 
@@ -78,7 +81,7 @@ func (g *Guard) Stats() Stats {
 	cache := g.Rules().cache
 	stats := Stats{
 		CacheBytes: cache.bytes(), CacheEvictions: cache.evictions.Load(),
-		HistoryBytes: g.history.Bytes(), Throttles: g.throttles.Loads(),
+		HistoryBytes: g.predictor.Stats().HistoryBytes, Throttles: g.throttles.Loads(),
 	}
 	for action := range g.verdicts {
 		stats.Verdicts[action] = g.verdicts[action].Load()

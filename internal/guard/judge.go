@@ -7,7 +7,6 @@ import (
 	"github.com/pgmoat/pgmoat/internal/sqltree"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
-	"github.com/pgmoat/pgmoat/timing"
 )
 
 var errUnknownEncoding = errors.New("the client's encoding is unknown to pgmoat: connect with client_encoding=UTF8")
@@ -23,13 +22,16 @@ type judge struct {
 	decision policy.Decision
 	// splice is nil unless the baseline lacks the shape.
 	splice *spliceCheck
-	// record is nil if the statement was judged without its run time.
-	record *timing.Record
+	// estimate is zero if the statement was judged without its run time.
+	estimate estimate
+	cursors  cursors
+	// offline is set where nothing runs, and planAtHand where a plan costs nothing.
+	offline, planAtHand bool
 }
 
 // read gathers the facts that the text gives. known is its earlier analysis, or nil.
 func (j *judge) read(in source, known *analysis) {
-	j.rules, j.source, j.record = j.guard.Rules(), in, nil
+	j.rules, j.source, j.estimate = j.guard.Rules(), in, estimate{}
 	if known == nil || known.generation != j.rules.generation {
 		known = j.rules.analyse(in)
 	}
@@ -42,21 +44,17 @@ func (j *judge) read(in source, known *analysis) {
 	j.consultBaseline()
 }
 
-// predict adds the run time that the history gives.
-func (j *judge) predict() {
-	if j.facts.Unreadable {
-		return
-	}
-	j.record = j.guard.history.Record(timing.Key{Shape: j.facts.Shape, User: j.facts.User, Database: j.facts.Database}, &j.analysis.record)
-	j.facts.Predicted, j.facts.HasPrediction = j.record.Predict()
-}
-
-func (j *judge) decide() {
+// weigh applies the rules to the facts so far.
+func (j *judge) weigh() {
 	j.rules.Policy.Decide(&j.facts, &j.decision)
 	if j.decision.NeedsStructure {
 		j.facts.Structure = j.structure()
 		j.rules.Policy.Decide(&j.facts, &j.decision)
 	}
+}
+
+func (j *judge) decide() {
+	j.weigh()
 	if learner := j.guard.options.Learner; learner != nil && !j.facts.Unreadable {
 		learner.Observe(j.lesson())
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/pgmoat/pgmoat/internal/baseline"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/policy"
+	"github.com/pgmoat/pgmoat/timing"
 )
 
 // Files names what to load. Baseline and Model override the policy's own
@@ -21,6 +22,12 @@ type Rules struct {
 	Model  *detector.Model
 	// Baseline is nil if there is none.
 	Baseline *baseline.Index
+
+	// timingModel is nil unless the policy names one.
+	timingModel *timing.Model
+	// estimates is set if a rule of the user's reads a prediction or a plan.
+	estimates  bool
+	thresholds timing.Thresholds
 
 	inForce eventlog.InForce
 	// generation tells a prepared statement that it was judged under other rules.
@@ -62,6 +69,9 @@ func NewRules(p *policy.Policy) (*Rules, error) {
 		if r.Model, err = detector.Unmarshal(data); err != nil {
 			return nil, fmt.Errorf("model %s: %w", p.Model, err)
 		}
+	}
+	if err := r.loadTiming(); err != nil {
+		return nil, err
 	}
 	r.inForce = eventlog.InForce{Mode: p.Mode.String(), Policy: p.Hash, Model: r.Model.Hash()}
 	if err := r.loadBaseline(); err != nil {

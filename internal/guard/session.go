@@ -10,7 +10,6 @@ import (
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
-	"github.com/pgmoat/pgmoat/timing"
 )
 
 // session carries out the decisions about one connection's statements.
@@ -18,6 +17,8 @@ type session struct {
 	judge
 	client *proxy.Client
 	wire   proxy.Wire
+	// probing is the time that the last message's plans took.
+	probing time.Duration
 }
 
 func (s *session) Ambiguous(text []byte) bool { return sqltext.DependsOnDialect(text) }
@@ -54,15 +55,16 @@ func (s *session) matchMark() uint64 {
 	return s.rules.generation<<32 | uint64(len(s.decision.Matches))
 }
 
-func (s *session) Bind(statement *proxy.Statement, _ proxy.Values) (proxy.Run, *proxy.Refusal) {
+func (s *session) Bind(statement *proxy.Statement, values proxy.Values) (proxy.Run, *proxy.Refusal) {
 	s.readStatement(statement)
 	if len(s.analysis.executes) > 0 {
 		if refusal := s.judgeExecuted(statement); refusal != nil {
 			return proxy.Run{}, refusal
 		}
 	}
-	s.predict()
-	s.decide()
+	if s.probing = 0; s.decideWithTime(s, values) != nil {
+		return proxy.Run{}, s.cancelledInProbe()
+	}
 	logged := statement.Mark == s.matchMark()
 	statement.Mark = 0
 	switch action := s.decision.Action; {
@@ -73,10 +75,7 @@ func (s *session) Bind(statement *proxy.Statement, _ proxy.Values) (proxy.Run, *
 	}
 	s.guard.verdicts[s.decision.Action].Add(1)
 
-	run := proxy.Run{Note: s.record, ReadsCopyData: s.analysis.readsCopyData, Watch: !s.facts.HasPrediction || s.facts.Predicted > fast}
-	if run.ReadsCopyData {
-		run.Note = (*timing.Record)(nil) // its time is the client's
-	}
+	run := proxy.Run{Note: s.estimate.measure, ReadsCopyData: s.analysis.readsCopyData, Watch: s.estimate.watched()}
 	if s.analysis.changesNames {
 		run.Names = nameChanges(s.source)
 	}
@@ -137,21 +136,10 @@ func (s *session) event(action eventlog.Action, what string, match *policy.Match
 	return e
 }
 
-// fast is the time below which a statement is not worth timing by itself in a pipeline.
-const fast = 5 * time.Millisecond
-
 func (s *session) Finish(note any, outcome proxy.Outcome) {
-	record, _ := note.(*timing.Record)
 	if run, ok := note.(*controlledRun); ok {
-		record = run.record
+		note = run.measure
 		s.release(run, outcome)
 	}
-	switch {
-	case record == nil:
-	case !outcome.Exact:
-	case outcome.Result == proxy.Completed:
-		s.guard.history.Observe(record, outcome.Elapsed)
-	case outcome.Result == proxy.Partial || outcome.Result == proxy.Failed && outcome.Elapsed > fast:
-		s.guard.history.ObserveAtLeast(record, outcome.Elapsed)
-	}
+	s.guard.measure(note, outcome)
 }

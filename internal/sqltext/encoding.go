@@ -102,6 +102,19 @@ func (e Encoding) Decode(buffer *[]byte, text []byte) []byte {
 	return *buffer
 }
 
+// Span returns how many bytes of text [Encoding.Decode] turns into its first n
+// characters. The encoding must not be UTF-8.
+func (e Encoding) Span(text []byte, n int) (size int) {
+	for width := charsets[e].width; n > 0 && size < len(text); n-- {
+		if text[size] < utf8.RuneSelf || width == nil {
+			size++
+		} else {
+			size += width(text[size:])
+		}
+	}
+	return min(size, len(text))
+}
+
 func (c *charset) appendDecoded(dst, text []byte) []byte {
 	var decoder *encoding.Decoder
 	if c.table != nil {
