@@ -153,12 +153,9 @@ func (c *conn) account(kind byte, body []byte) (*Refusal, error) {
 }
 
 func (c *conn) accountCommand(first *owed, tag []byte) {
-	if first.fence != nil {
-		for _, change := range first.fence.names {
-			if change.Index == c.completed {
-				c.changeName(change)
-			}
-		}
+	if f := first.fence; f != nil && len(f.names) > 0 && f.names[0].Index == c.completed {
+		c.changeName(f.names[0])
+		f.names = f.names[1:]
 	}
 	c.completed++
 	c.current.Rows = taggedRows(tag)

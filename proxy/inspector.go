@@ -114,7 +114,7 @@ type Run struct {
 	Watch bool
 	// ReadsCopyData must be set if the run may be COPY FROM STDIN.
 	ReadsCopyData bool
-	// Names are the changes that its SQL makes to prepared statements.
+	// Names are the changes that its SQL makes to prepared statements, in order.
 	Names []NameChange
 }
 

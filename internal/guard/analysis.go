@@ -32,7 +32,8 @@ type analysis struct {
 	finding   string
 
 	readsCopyData bool
-	changesNames  bool
+	// names holds what DEALLOCATE and DISCARD drop.
+	names []proxy.NameChange
 	// executes holds the prepared statements that EXECUTE names.
 	executes []string
 	parts    []*part
@@ -137,7 +138,9 @@ func (r *Rules) analyseAfresh(s *scratch, sql []byte, dialect sqltext.Dialect) *
 		}
 		a.commands |= statement.Commands
 		a.readsCopyData = a.readsCopyData || copiesFromClient(t, statement)
-		a.changesNames = a.changesNames || namingCommands.Has(statement.Command)
+		if change, drops := droppedNames(t, i, statement); drops {
+			a.names = append(a.names, change)
+		}
 		if name := executedName(t, statement); name != "" {
 			a.executes = append(a.executes, name)
 		}

@@ -7,9 +7,6 @@ import (
 	"github.com/pgmoat/pgmoat/proxy"
 )
 
-// namingCommands change the prepared statements, which SQL shares with the protocol.
-const namingCommands sqltext.CommandSet = 1<<sqltext.CmdPrepare | 1<<sqltext.CmdDeallocate | 1<<sqltext.CmdDiscard
-
 func nameAt(t *sqltext.Text, i int) string {
 	if !t.At(i).IsName() {
 		return ""
@@ -30,7 +27,22 @@ func executedName(t *sqltext.Text, statement sqltext.Statement) string {
 	return ""
 }
 
-func nameChanges(in source) []proxy.NameChange {
+// droppedNames returns what the index-th statement does to the prepared
+// statements, which SQL shares with the protocol, if it is DEALLOCATE or DISCARD ALL.
+func droppedNames(t *sqltext.Text, index int, statement sqltext.Statement) (change proxy.NameChange, drops bool) {
+	change.Index = index
+	switch last := statement.To - 1; {
+	case statement.Command != sqltext.CmdDeallocate && statement.Command != sqltext.CmdDiscard:
+	case t.Tokens[last].Is(sqltext.KwAll):
+		return change, true
+	case statement.Command == sqltext.CmdDeallocate:
+		change.Name = nameAt(t, last)
+	}
+	return change, change.Name != ""
+}
+
+// nameChangesWithText adds each PREPARE, whose text holds values and so is not cached.
+func nameChangesWithText(in source) []proxy.NameChange {
 	s := takeScratch(in.sql)
 	defer releaseScratch(s, in.sql)
 	t := &s.text
@@ -39,23 +51,14 @@ func nameChanges(in source) []proxy.NameChange {
 	}
 	var changes []proxy.NameChange
 	for index, statement := range t.Statements() {
-		change, last := proxy.NameChange{Index: index}, statement.To-1
-		switch {
-		case !namingCommands.Has(statement.Command):
-			continue
-		case statement.Command == sqltext.CmdPrepare:
-			change.Name = nameAt(t, statement.From+1)
-			change.Statement = &proxy.Statement{
-				Text:     bytes.Clone(t.SQL[t.Tokens[statement.From].Start:t.Tokens[last].End]),
-				Settings: proxy.Settings{Encoding: "UTF8", BackslashEscapes: in.dialect.BackslashEscapes},
-			}
-		case t.Tokens[last].Is(sqltext.KwAll):
+		if change, drops := droppedNames(t, index, statement); drops {
 			changes = append(changes, change)
-		case statement.Command == sqltext.CmdDeallocate:
-			change.Name = nameAt(t, last)
 		}
-		if change.Name != "" {
-			changes = append(changes, change)
+		if statement.Command == sqltext.CmdPrepare && t.At(statement.From+1).IsName() {
+			changes = append(changes, proxy.NameChange{Index: index, Name: nameAt(t, statement.From+1), Statement: &proxy.Statement{
+				Text:     bytes.Clone(t.SQL[t.Tokens[statement.From].Start:t.Tokens[statement.To-1].End]),
+				Settings: proxy.Settings{Encoding: "UTF8", BackslashEscapes: in.dialect.BackslashEscapes},
+			}})
 		}
 	}
 	return changes

@@ -31,8 +31,12 @@ func (s *session) readStatement(statement *proxy.Statement) {
 	statement.Note = s.analysis
 }
 
+// returnText keeps an idle connection from holding on to its last statement.
+func (s *session) returnText() { s.source, s.analysis = source{}, nil }
+
 // Parse leaves run time to Bind, where the values are known.
 func (s *session) Parse(statement *proxy.Statement) *proxy.Refusal {
+	defer s.returnText()
 	s.readStatement(statement)
 	s.decide()
 	if s.decision.Action == policy.Block {
@@ -56,6 +60,7 @@ func (s *session) matchMark() uint64 {
 }
 
 func (s *session) Bind(statement *proxy.Statement, values proxy.Values) (proxy.Run, *proxy.Refusal) {
+	defer s.returnText()
 	s.readStatement(statement)
 	if len(s.analysis.executes) > 0 {
 		if refusal := s.judgeExecuted(statement); refusal != nil {
@@ -75,14 +80,13 @@ func (s *session) Bind(statement *proxy.Statement, values proxy.Values) (proxy.R
 	}
 	s.guard.verdicts[s.decision.Action].Add(1)
 
-	run := proxy.Run{Note: s.estimate.measure, ReadsCopyData: s.analysis.readsCopyData, Watch: s.estimate.watched()}
-	if s.analysis.changesNames {
-		run.Names = nameChanges(s.source)
+	run := proxy.Run{Note: s.estimate.measure, ReadsCopyData: s.analysis.readsCopyData, Watch: s.estimate.watched(), Names: s.analysis.names}
+	if s.analysis.commands.Has(sqltext.CmdPrepare) {
+		run.Names = nameChangesWithText(s.source)
 	}
 	if s.decision.Action == policy.Throttle || s.decision.Timeout > 0 || len(s.decision.Overruns) > 0 {
 		s.control(&run)
 	}
-	s.source = source{} // the text was on loan
 	return run, nil
 }
 
