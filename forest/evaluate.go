@@ -18,7 +18,7 @@ func (b *block) evaluate(x []float32, answers *[blockTrees]float32) []float32 {
 
 	var nextOpen [blockWords]uint16 // the first word from this one on that has an exit left
 	next := 0
-	for word := len(b.exits) - 1; word >= 0; word-- {
+	for word := len(b.exits) - 1; word >= 0; word-- { //nolint:modernize // slices.Backward would copy each word's exits
 		if *open.at(uint(word)) != 0 {
 			next = word
 		}
