@@ -4,6 +4,7 @@
 # Runs each fuzz target, or each whose name matches PATTERN, for TIME.
 set -eu
 cd "$(dirname "$0")/.."
+time=${1:?give a time for each target, such as 30s}
 
 # The listing gives a package's targets, then "ok PACKAGE".
 listing=$(go test -list "${2:-^Fuzz}" ./...)
@@ -14,5 +15,5 @@ if [ -z "$targets" ]; then
 fi
 echo "$targets" | while read -r package target; do
 	echo "== $package $target"
-	go test -run '^$' -fuzz "^$target\$" -fuzztime "$1" -fuzzminimizetime 1s "$package"
+	go test -run '^$' -fuzz "^$target\$" -fuzztime "$time" -fuzzminimizetime 1s "$package"
 done
