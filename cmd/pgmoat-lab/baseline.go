@@ -30,7 +30,7 @@ type baselineTrial struct {
 	honest, mistaken [2]int
 }
 
-type attackOutcomes struct{ shapes, byModel, byBoth int }
+type attackOutcomes struct{ shapes, byModel, byBoth, byAllowList int }
 
 func newBaselineCommand() *cobra.Command {
 	trial := baselineTrial{outcomes: map[sqlgen.Technique]*attackOutcomes{}}
@@ -150,7 +150,11 @@ func (t *baselineTrial) attack(hosts []string) {
 		if outcomes.shapes++; alone.Action == policy.Block {
 			outcomes.byModel++
 		}
-		if t.check(known, attack.SQL).Action == policy.Block {
+		verdict := t.check(known, attack.SQL)
+		if verdict.Facts.Known != policy.True {
+			outcomes.byAllowList++
+		}
+		if verdict.Action == policy.Block {
 			outcomes.byBoth++
 		} else {
 			t.showWrong("missed "+string(technique), attack.SQL[:attack.Start]+"«"+attack.SQL[attack.Start:attack.End]+"»"+attack.SQL[attack.End:])
@@ -168,14 +172,14 @@ func (t *baselineTrial) print() error {
 	share := func(n, of int) string { return fmt.Sprintf("%d (%.2f%%)", n, 100*float64(n)/float64(max(of, 1))) }
 	table := tabwriter.NewWriter(t.out, 0, 0, 2, ' ', 0)
 	row := func(name string, o attackOutcomes) {
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\n", name, o.shapes, share(o.byModel, o.shapes), share(o.byBoth, o.shapes))
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\n", name, o.shapes, share(o.byModel, o.shapes), share(o.byBoth, o.shapes), share(o.byAllowList, o.shapes))
 	}
-	fmt.Fprintln(table, "attacks\tshapes\tblocked by the model\twith the baseline")
+	fmt.Fprintln(table, "attacks\tshapes\tblocked by the model\twith the baseline\twith known: false")
 	var total attackOutcomes
 	for _, technique := range sqlgen.Techniques {
 		o := t.outcomes[technique]
 		row(string(technique), *o)
-		total = attackOutcomes{total.shapes + o.shapes, total.byModel + o.byModel, total.byBoth + o.byBoth}
+		total = attackOutcomes{total.shapes + o.shapes, total.byModel + o.byModel, total.byBoth + o.byBoth, total.byAllowList + o.byAllowList}
 	}
 	row("all", total)
 	fmt.Fprintln(table, "\nnew honest statements\tshapes\tblocked only because of the baseline")
