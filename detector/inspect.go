@@ -129,7 +129,9 @@ func (in *inspector) callTraits(call *sqltext.Node) traits {
 	// Arguments are read only where they could matter: in an expression, subquery or later statement.
 	block := &in.nodes[call.Parent]
 	plain := block.Kind == sqltext.NodeBlock && block.From == 0 && !call.Clause.Filters()
-	switch {
+	switch before := in.t.At(int(call.From) - 1); {
+	case own == callsCustom && call.Clause == sqltext.ClauseOther && !before.Is(sqltext.KwCall) && !before.Is(sqltext.KwExecute):
+		own = 0 // a word of syntax before a bracket, as in COPY (...)
 	case own == callsCustom && call.Clause == sqltext.ClauseFrom && block.Kind == sqltext.NodeBlock:
 		own |= readsApp
 	case own == readsVersion && call.Child != 0:
@@ -237,7 +239,7 @@ func (in *inspector) visit(id sqltext.NodeID) {
 func (in *inspector) queryPlace(query *sqltext.Node) place {
 	switch query.Clause {
 	case sqltext.ClauseFrom, sqltext.ClauseWith, sqltext.ClauseOther, sqltext.ClauseTarget:
-		if in.nodes[query.Parent].Kind == sqltext.NodeBlock {
+		if parent := in.nodes[query.Parent].Kind; parent == sqltext.NodeBlock || parent == sqltext.NodeCall && in.facts[query.Parent].own == 0 {
 			return inTable
 		}
 	}

@@ -293,13 +293,14 @@ func (in *inspector) subquery(id sqltext.NodeID) {
 	parent := &in.nodes[query.Parent]
 	asked := in.arm(query.Child)
 	scalar := parent.Kind != sqltext.NodeExists && parent.Kind != sqltext.NodeQuantifier && (parent.Op != sqltext.OpIn || parent.Child == id)
-	if in.has(id, readsCatalog) && !in.has(id, readsApp) && query.Clause != sqltext.ClauseOther {
+	inCode := query.Clause == sqltext.ClauseOther && !in.within(id, inValue)
+	if in.has(id, readsCatalog) && !in.has(id, readsApp) && !inCode {
 		in.report(SubqueryCatalog, id)
 	}
 	if in.has(id, worksHard) && (scalar && in.within(id, steering|inCase) || asked.selected&counts != 0) {
 		in.report(HeavyWork, id)
 	}
-	if !scalar || query.Clause == sqltext.ClauseOther {
+	if !scalar || inCode {
 		return
 	}
 	if in.selectsSecret(asked) && (parent.Kind != sqltext.NodeTest || unrelated(parent)) && (in.within(id, steering) || in.selectsBareText(asked)) {

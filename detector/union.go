@@ -85,8 +85,7 @@ func (in *inspector) sharesName(host, added arm) bool {
 	if host.star && added.star || sameTable && added.selected == 0 {
 		return added.filter != 0 // else the second arm undoes the first one's filter
 	}
-	// A query builder qualifies the columns of every arm, which an attacker has no cause to do.
-	if x, y := &in.nodes[host.first], &in.nodes[added.first]; x.Kind == sqltext.NodeColumn && y.Kind == x.Kind && x.Name > x.From && y.Name > y.From {
+	if in.isBuilt(host) && in.isBuilt(added) {
 		return true
 	}
 	const compared = 16
@@ -98,6 +97,13 @@ func (in *inspector) sharesName(host, added arm) bool {
 		}
 	}
 	return 2*alike > pairs || (alike > 0 || sameTable) && added.filter != 0
+}
+
+// isBuilt reports whether an arm qualifies or quotes its first column, as a
+// query builder does in every arm and an attacker has no cause to.
+func (in *inspector) isBuilt(a arm) bool {
+	column := &in.nodes[a.first]
+	return column.Kind == sqltext.NodeColumn && (column.Name > column.From || in.t.Tokens[column.Name].Kind == sqltext.QuotedName)
 }
 
 // outputName returns the token of an item's alias, or else of its name.

@@ -77,6 +77,7 @@ UPDATE t SET a = 1 WHERE EXISTS (SELECT 1 FROM information_schema.columns WHERE 
 SELECT id FROM a WHERE k = 1 UNION SELECT id FROM b WHERE k = 2
 SELECT friend FROM f WHERE me = 1 UNION SELECT me FROM f WHERE friend = 1
 SELECT buyer FROM orders WHERE id = 1 UNION SELECT seller FROM sales WHERE order_id = 1
+select "name" from "a" where "id" < 3 union select "title" from "b"
 SELECT name FROM a UNION SELECT title FROM b
 SELECT id, name FROM a WHERE k = 1 UNION ALL SELECT id, name FROM b
 SELECT 'a', count(*) FROM a WHERE k = 1 UNION ALL SELECT 'b', count(*) FROM b
@@ -145,6 +146,7 @@ SELECT count(*), (SELECT reltuples FROM pg_class WHERE relname = 't') FROM t
 SELECT * FROM dblink('dbname=a', 'SELECT id FROM t WHERE k = 1') r(id int)
 SELECT 1/count(*) FROM pg_class WHERE relname = 't'
 SELECT CASE WHEN count(*) = 0 THEN 1/0 END FROM t
+COPY (SELECT repeat('x', 999) FROM generate_series(1, 1000000)) TO STDOUT
 COPY t FROM '/srv/import/t.csv' CSV
 COPY (SELECT * FROM program) TO STDOUT
 DO $$ BEGIN IF NOT EXISTS (SELECT 1 FROM pg_roles WHERE rolname = 'a') THEN CREATE ROLE a; INSERT INTO t VALUES (1); END IF; END $$
