@@ -33,17 +33,19 @@ type conditions struct {
 	MinPredictedTime *time.Duration `yaml:"min_predicted_time"`
 	MinPlanCost      *float64       `yaml:"min_plan_cost"`
 	MinPlanRows      *float64       `yaml:"min_plan_rows"`
+
+	behaviourConditions `yaml:",inline"`
 }
 
 func (c *conditions) validate() error {
 	if c.MinInjectionScore != nil && *c.MinInjectionScore > 1 {
 		return errorAtKey("min_injection_score", "min_injection_score is %v, but scores run from 0 to 1: write a fraction such as 0.8", *c.MinInjectionScore)
 	}
-	return nil
+	return c.check()
 }
 
 // tests is a set of conditions, one bit for each key.
-type tests uint16
+type tests uint32
 
 const (
 	testUser tests = 1 << iota
@@ -62,6 +64,7 @@ const (
 	testPredicted
 	testPlanCost
 	testPlanRows
+	testBehaviour
 
 	identityTests  = testUser | testDatabase | testAddress
 	structureTests = testTable | testWritesTable | testSchema | testFunction | testMissingWhere
@@ -93,6 +96,7 @@ func newMatcher(c conditions, every bool, searchPath []string) matcher {
 		testTable: c.Table != nil, testWritesTable: c.WritesTable != nil, testSchema: c.Schema != nil,
 		testFunction: c.Function != nil, testMissingWhere: c.MissingWhere != nil,
 		testPredicted: c.MinPredictedTime != nil, testPlanCost: c.MinPlanCost != nil, testPlanRows: c.MinPlanRows != nil,
+		testBehaviour: c.behaviourConditions != behaviourConditions{},
 	} {
 		if given {
 			m.tests |= test
@@ -128,6 +132,9 @@ func (m *matcher) evaluate(f *Facts) verdict {
 	v := verdict{Truth: True}
 	if m.tests&identityTests != 0 {
 		m.requireIdentity(&v, f)
+	}
+	if m.tests&testBehaviour != 0 {
+		m.requireBehaviour(&v, f)
 	}
 	if v.Truth == False || m.tests&textTests == 0 {
 		return v

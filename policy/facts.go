@@ -80,6 +80,9 @@ type Facts struct {
 	PlanCost, PlanRows float64
 	HasPlan            bool
 
+	// Behaviour is nil until the statement is about to run. No condition on it holds before.
+	Behaviour *Behaviour
+
 	// Structure is nil until it is fetched: see [Decision.NeedsStructure].
 	Structure *Structure
 }

@@ -147,6 +147,9 @@ func (e *ruleEntry) validate() error {
 		return errorAtKey("when", "a built-in rule fetches no plans: put min_plan_cost and min_plan_rows in a rule of your own")
 	}
 	for _, c := range e.Unless {
+		if c.behaviourConditions != (behaviourConditions{}) {
+			return errorAtKey("unless", "a client chooses how it behaves, so that cannot excuse a statement: move the key to `when`")
+		}
 		if newMatcher(c, true, nil).tests&estimateTests != 0 {
 			return errorAtKey("unless", "an estimate can be wrong or missing, so it cannot excuse a statement: move the min_ key to `when`")
 		}

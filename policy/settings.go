@@ -13,6 +13,8 @@ type Settings struct {
 	Listen            string        `yaml:"listen"`
 	Upstream          string        `yaml:"upstream"`
 	Admin             string        `yaml:"admin"`
+	AdminTokenFile    string        `yaml:"admin_token_file"`
+	AdminHosts        []string      `yaml:"admin_hosts"`
 	Baseline          string        `yaml:"baseline"`
 	Model             string        `yaml:"model"`
 	AllowPlaintext    bool          `yaml:"allow_plaintext"`
@@ -25,6 +27,7 @@ type Settings struct {
 	Fleet             Fleet         `yaml:"fleet"`
 	State             string        `yaml:"state"`
 	Timing            Timing        `yaml:"timing"`
+	Behaviour         Watch         `yaml:"behaviour"`
 }
 
 // TLS is the certificate that clients see.
@@ -136,8 +139,9 @@ func (t *Timing) validate() error {
 func defaultSettings() Settings {
 	return Settings{
 		Listen: "127.0.0.1:6543", Upstream: "127.0.0.1:5432", ShutdownTimeout: 25 * time.Second,
-		Events: Events{Output: "stdout"},
-		Timing: Timing{Probe: true, ProbeTimeout: time.Second},
+		Events:    Events{Output: "stdout"},
+		Timing:    Timing{Probe: true, ProbeTimeout: time.Second},
+		Behaviour: defaultWatch(),
 		Limits: Resources{
 			Connections: 10_000, ConnectionsPerAddress: 10_000, Logins: 32, LoginTimeout: time.Minute,
 			StatementSize: 64 << 20, BufferedBytes: 1 << 30, PreparedStatements: 50_000,
@@ -167,7 +171,7 @@ func (s *Settings) validate() error {
 
 // resolvePaths makes the files that a policy names independent of the working directory.
 func (s *Settings) resolvePaths(dir string) {
-	paths := []*string{&s.Baseline, &s.Model, &s.State, &s.Timing.Model, &s.TLS.Cert, &s.TLS.Key}
+	paths := []*string{&s.AdminTokenFile, &s.Baseline, &s.Model, &s.State, &s.Timing.Model, &s.TLS.Cert, &s.TLS.Key}
 	if s.Events.Output != "stdout" && s.Events.Output != "syslog" {
 		paths = append(paths, &s.Events.Output)
 	}

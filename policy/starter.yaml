@@ -6,8 +6,9 @@ version: 1
 listen: 127.0.0.1:6543
 upstream: 127.0.0.1:5432
 
-# Metrics and health checks.
+# The console, metrics and health checks. Off loopback they need a token.
 #admin: 127.0.0.1:9543
+#admin_token_file: admin.token
 
 # The certificate that clients see. A listener off loopback needs one.
 #tls: {cert: server.crt, key: server.key}
@@ -51,6 +52,11 @@ rules:
   #- name: no-blind-writes
   #  when: {statement: [update, delete], missing_where: true}
   #  action: block
+
+  # A transfer of more than 5,000, whether its amount is a literal or bound.
+  #- name: large-transfers
+  #  when: {value_above: {column: transfers.amount, limit: 5000}}
+  #  action: log
 
   # The application may send only what the baseline holds. Watch it first.
   #- name: only-known-shapes

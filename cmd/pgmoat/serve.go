@@ -16,7 +16,7 @@ import (
 )
 
 func newServeCommand() *cobra.Command {
-	options := daemon.Options{Version: buildVersion(), Stdout: os.Stdout}
+	options := daemon.Options{Version: buildVersion(), Stdout: os.Stdout, AdminToken: os.Getenv(daemon.TokenVariable)}
 	var allowPlaintext, allowPasswordless bool
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -25,7 +25,10 @@ func newServeCommand() *cobra.Command {
 
 Each flag has a variable, such as PGMOAT_UPSTREAM. A flag beats its variable,
 which beats the policy file. SIGHUP reloads the files. SIGTERM closes each
-connection once it is idle, and a second SIGTERM closes the rest.`,
+connection once it is idle, and a second SIGTERM closes the rest.
+
+Off loopback the admin port needs a token: PGMOAT_ADMIN_TOKEN, or the setting
+admin_token_file.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			flags := cmd.Flags()
@@ -45,7 +48,7 @@ connection once it is idle, and a second SIGTERM closes the rest.`,
 	flags.StringVar(&options.Policy, "policy", "", "policy `file` (default: the built-in rules)")
 	flags.StringVar(&options.Listen, "listen", "", "`address` for clients (default 127.0.0.1:6543)")
 	flags.StringVar(&options.Upstream, "upstream", "", "the server's `address`, Unix socket or postgres:// URL (default 127.0.0.1:5432)")
-	flags.StringVar(&options.Admin, "admin", "", "`address` of the admin port (default: none)")
+	flags.StringVar(&options.Admin, "admin", "", "`address` of the console, metrics and health checks (default: none)")
 	flags.StringVar(&options.State, "state", "", "keep run times and the learned timing model in this `folder`")
 	flags.StringVar(&options.Learn, "learn", "", "add the shapes that each role sends to this baseline `file`")
 	flags.BoolVar(&allowPlaintext, "allow-plaintext", false, "allow plaintext off loopback")

@@ -1,20 +1,61 @@
 package daemon
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.uber.org/zap"
+
+	"github.com/pgmoat/pgmoat/internal/console"
+	"github.com/pgmoat/pgmoat/policy"
+	"github.com/pgmoat/pgmoat/proxy"
 )
 
-// adminServer serves metrics and health checks.
+// TokenVariable is the environment variable for [Options.AdminToken].
+const TokenVariable = "PGMOAT_ADMIN_TOKEN"
+
+// shortestToken is out of reach of guessing, if it is random.
+const shortestToken = 16
+
+// adminAccess reads the token. The variable's value beats the file.
+func adminAccess(settings *policy.Settings, variable string) (console.Access, error) {
+	token, origin := variable, TokenVariable
+	if path := settings.AdminTokenFile; variable == "" && path != "" {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return console.Access{}, fmt.Errorf("admin_token_file: %w: write one with `openssl rand -hex 24`", err)
+		}
+		token, origin = strings.TrimPrefix(string(text), "\uFEFF"), "admin_token_file "+path
+	}
+	access := console.Access{Token: strings.TrimSpace(token), Hosts: settings.AdminHosts}
+	given := variable != "" || settings.AdminTokenFile != ""
+	if given && (len(access.Token) < shortestToken || strings.ContainsFunc(access.Token, func(r rune) bool { return r <= ' ' || r > '~' })) {
+		return console.Access{}, fmt.Errorf("%s must hold one word of at least %d ASCII characters: make one with `openssl rand -hex 24`", origin, shortestToken)
+	}
+	return access, requireToken(settings.Admin, access)
+}
+
+func requireToken(address string, access console.Access) error {
+	if address != "" && !proxy.IsLoopback(address) && access.Token == "" {
+		return fmt.Errorf("admin %s is off loopback, where it needs a token: set admin_token_file or %s", address, TokenVariable)
+	}
+	return nil
+}
+
+// adminServer serves the console, metrics and health checks.
 type adminServer struct {
 	listener net.Listener
 	http     *http.Server
+	gate     console.Gate
+	console  *console.Console
 	log      *zap.Logger
 }
 
@@ -23,8 +64,15 @@ func newAdminServer(d *Daemon, address string) (*adminServer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("admin port: %w: stop what is using that address, or choose another with --admin", err)
 	}
+	a := &adminServer{listener: listener, log: d.options.Diagnostics}
+	a.gate.Set(d.config.access)
+	a.console = console.New(console.Options{
+		Guard: d.guard, Incidents: d.incidents, Version: d.options.Version,
+		Connections: func() int { return d.server.Stats().Connections }, DroppedEvents: func() uint64 { return d.events.Dropped() },
+	})
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(d.metrics.registry, promhttp.HandlerOpts{}))
+	routes.Handle("/", a.gate.Pages(a.console))
+	routes.Handle("GET /metrics", a.gate.Scrapes(promhttp.HandlerFor(d.metrics.registry, promhttp.HandlerOpts{})))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if d.stopping.Load() {
@@ -33,14 +81,18 @@ func newAdminServer(d *Daemon, address string) (*adminServer, error) {
 		}
 		fmt.Fprintln(w, "ready")
 	})
-	log := d.options.Diagnostics
-	return &adminServer{listener: listener, log: log, http: &http.Server{
-		Handler: routes, ErrorLog: zap.NewStdLog(log),
+	a.http = &http.Server{
+		Handler: routes, ErrorLog: zap.NewStdLog(a.log),
 		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
-	}}, nil
+	}
+	return a, nil
 }
 
-func (a *adminServer) serve() {
+// serve returns once ctx has ended and the server is closed.
+func (a *adminServer) serve(ctx context.Context) {
+	var counting sync.WaitGroup
+	defer counting.Wait()
+	counting.Go(func() { a.console.Run(ctx) })
 	if err := a.http.Serve(a.listener); !errors.Is(err, http.ErrServerClosed) {
 		a.log.Error("the admin port has failed", zap.Error(err))
 	}

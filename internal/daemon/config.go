@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/pgmoat/pgmoat/internal/console"
 	"github.com/pgmoat/pgmoat/internal/guard"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
@@ -22,6 +23,7 @@ type configuration struct {
 	files []string
 	// upstreamDir is where the relative paths in the upstream URL start.
 	upstreamDir string
+	access      console.Access
 }
 
 func (c *configuration) settings() *policy.Settings { return &c.rules.Policy.Settings }
@@ -57,8 +59,12 @@ func load(options Options) (*configuration, error) {
 			return nil, fmt.Errorf("%s:%d: rule %q has fleet: true, but no database is named for the locks: set fleet.url", options.Policy, rule.Line, rule.Name)
 		}
 	}
-	files := append([]string{options.Policy, settings.Baseline, settings.Model, settings.Timing.Model, settings.TLS.Cert, settings.TLS.Key}, config.Upstream.Files...)
-	return &configuration{rules, config, slices.DeleteFunc(files, func(path string) bool { return path == "" }), upstreamDir}, nil
+	access, err := adminAccess(settings, options.AdminToken)
+	if err != nil {
+		return nil, err
+	}
+	files := append([]string{options.Policy, settings.AdminTokenFile, settings.Baseline, settings.Model, settings.Timing.Model, settings.TLS.Cert, settings.TLS.Key}, config.Upstream.Files...)
+	return &configuration{rules, config, slices.DeleteFunc(files, func(path string) bool { return path == "" }), upstreamDir, access}, nil
 }
 
 func (o *Options) override(settings *policy.Settings) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/pgmoat/pgmoat/internal/baseline"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/guard"
+	"github.com/pgmoat/pgmoat/internal/incident"
 	"github.com/pgmoat/pgmoat/internal/throttle"
 	"github.com/pgmoat/pgmoat/proxy"
 )
@@ -30,6 +31,8 @@ type Options struct {
 	Learn string
 	// State is the folder that keeps run times.
 	State string
+	// AdminToken is the admin port's token, in place of admin_token_file.
+	AdminToken string
 
 	Version     string
 	Diagnostics *zap.Logger
@@ -39,14 +42,15 @@ type Options struct {
 
 // Daemon is a running firewall.
 type Daemon struct {
-	options  Options
-	guard    *guard.Guard
-	server   *proxy.Server
-	events   *eventlog.Log
-	metrics  *metrics
-	listener net.Listener
-	admin    *adminServer
-	stopping atomic.Bool
+	options   Options
+	guard     *guard.Guard
+	server    *proxy.Server
+	events    *eventlog.Log
+	incidents *incident.Book
+	metrics   *metrics
+	listener  net.Listener
+	admin     *adminServer
+	stopping  atomic.Bool
 
 	// background is the work that lasts until stopBackground.
 	background     sync.WaitGroup
@@ -73,7 +77,7 @@ func Start(options Options) (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Daemon{options: options, initial: config, config: config, watched: watchFiles(config.files)}
+	d := &Daemon{options: options, initial: config, config: config, watched: watchFiles(config.files), incidents: incident.NewBook()}
 	var fleet *throttle.Fleet
 	if url := config.settings().Fleet.URL; url != "" {
 		if fleet, err = throttle.NewFleet(url, d.fleetChanged); err != nil {
@@ -84,7 +88,7 @@ func Start(options Options) (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.guard = guard.New(config.rules, guard.Options{Emit: d.emit, Fleet: fleet, Learner: learner})
+	d.guard = guard.New(config.rules, guard.Options{Emit: d.emit, Answer: d.incidents.Answer, Fleet: fleet, Learner: learner})
 	d.server = proxy.NewServer(config.proxy, d.guard, options.Diagnostics)
 	d.metrics = newMetrics(d)
 	state, err := d.openState()
@@ -96,6 +100,7 @@ func Start(options Options) (*Daemon, error) {
 		return nil, err
 	}
 	d.events = eventlog.Start(sink, options.Diagnostics)
+	d.loadBehaviour()
 	d.announce()
 
 	var ctx context.Context
@@ -112,10 +117,13 @@ func Start(options Options) (*Daemon, error) {
 		d.background.Go(func() { d.keepState(ctx, state) })
 	}
 	d.background.Go(func() { d.keepTraining(ctx) })
+	d.background.Go(func() { d.guard.Watch(ctx) })
+	d.background.Go(func() { d.keepBehaviour(ctx) })
+	d.background.Go(func() { d.closeIncidents(ctx) })
 	d.background.Go(func() { d.watch(ctx) })
 	d.background.Go(func() { d.checkUpstream(ctx, config) })
 	if d.admin != nil {
-		d.background.Go(d.admin.serve)
+		d.background.Go(func() { d.admin.serve(ctx) })
 	}
 	return d, nil
 }
@@ -138,7 +146,7 @@ func (d *Daemon) announce() {
 	message := fmt.Sprintf("pgmoat is listening on %s and forwarding to %s, in %s mode", d.Addr(), d.config.proxy.Upstream.Address, d.config.rules.Policy.Mode)
 	log.Info(message)
 	if d.admin != nil {
-		log.Info("the admin port is at http://" + d.AdminAddr())
+		log.Info("the console and the admin port are at http://" + d.AdminAddr())
 	}
 	if d.options.Dev {
 		log.Warn("--dev allows plaintext and logins without a password from anywhere: never use it in production")
@@ -168,6 +176,7 @@ func (d *Daemon) AdminAddr() string {
 
 func (d *Daemon) emit(e *eventlog.Event) {
 	d.metrics.count(e)
+	d.incidents.Add(e)
 	d.events.Emit(e)
 }
 

@@ -65,6 +65,9 @@ func (d *Daemon) replace() error {
 		kept.Listen = d.initial.settings().Listen
 		_, err = proxyConfig(&kept, config.upstreamDir)
 	}
+	if err == nil {
+		err = requireToken(d.initial.settings().Admin, config.access)
+	}
 	if err == nil && before.changed() {
 		err = errChangedWhileRead
 	}
@@ -80,6 +83,9 @@ func (d *Daemon) replace() error {
 	d.events.Switch(sink)
 	d.guard.Replace(config.rules)
 	d.server.Configure(config.proxy)
+	if d.admin != nil {
+		d.admin.gate.Set(config.access)
+	}
 	d.metrics.lastReloadOK.Set(1)
 
 	e := eventlog.New(eventlog.Reloaded, "pgmoat reloaded its files")

@@ -55,10 +55,12 @@ func ecsEvent(o object, e numbered) {
 		categories, types = []string{"configuration"}, []string{"change"}
 	case e.Client == nil:
 		categories, types = []string{"process"}, []string{"info"}
+	case e.Action == IncidentClosed:
+		types = []string{"info"}
 	case e.Denied():
 		types[0] = "denied"
 	}
-	if e.Rule != "" {
+	if e.isAlert() {
 		kind = "alert"
 	}
 	outcome := "success"

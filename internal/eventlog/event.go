@@ -25,6 +25,8 @@ const (
 	ConnectionRefused Action = "connection-refused"
 	ConnectionLogged  Action = "connection-logged"
 	ConnectionFailed  Action = "connection-failed"
+	BehaviourNoticed  Action = "behaviour-noticed"
+	IncidentClosed    Action = "incident-closed"
 	Started           Action = "started"
 	Stopped           Action = "stopped"
 	Reloaded          Action = "reloaded"
@@ -60,10 +62,23 @@ type Event struct {
 	// Duration is the time spent waiting, or running until a timeout.
 	Duration  time.Duration
 	Statement *Statement
+	// Behaviour is the kind of oddity that a BehaviourNoticed reports.
+	Behaviour string
+	// IncidentID joins a client's related events, and Incident sums them up in an IncidentClosed.
+	IncidentID string
+	Incident   *Incident
 	// Dropped counts, by action, the events that an EventsDropped stands for.
 	Dropped map[Action]int
 
 	InForce InForce
+}
+
+// Incident counts an incident's events. Probes are the statements that looked
+// like injections: the Blocked ones, and those that Ran or Failed at the server.
+type Incident struct {
+	Events, Probes, Blocked, Ran, Failed int
+	// Rows is what the probes that ran returned or changed.
+	Rows int64
 }
 
 // InForce names the files and mode under which an event happened.
@@ -102,6 +117,8 @@ func New(action Action, message string) *Event {
 // Denied reports whether a client was refused something.
 func (e *Event) Denied() bool { return e.Code != "" }
 
+func (e *Event) isAlert() bool { return e.Rule != "" || e.Behaviour != "" || e.Incident != nil }
+
 // severity is on OCSF's scale, which ECS leaves to the producer.
 type severity int
 
@@ -117,7 +134,7 @@ func (e *Event) severity() severity {
 	switch {
 	case e.Failed || stops && e.Statement != nil && e.Statement.Injection:
 		return high
-	case stops:
+	case stops || e.Incident != nil && e.Incident.Ran > 0:
 		return medium
 	case e.Client != nil:
 		return low

@@ -91,6 +91,10 @@ func ownFields(o object, e numbered) {
 	}
 	o.list("rules", e.Rules...)
 	o.text("remedy", e.Remedy)
+	o.text("behaviour", e.Behaviour)
+	if e.IncidentID != "" {
+		o.nest("incident", func(o object) { incidentFields(o, e.Event) })
+	}
 	o.single("policy", "hash", e.InForce.Policy)
 	o.single("baseline", "hash", e.InForce.Baseline)
 	o.single("model", "hash", e.InForce.Model)
@@ -124,6 +128,18 @@ func ownFields(o object, e numbered) {
 				})
 			}
 		})
+	}
+}
+
+func incidentFields(o object, e *Event) {
+	o.text("id", e.IncidentID)
+	if in := e.Incident; in != nil {
+		o.AddInt("events", in.Events)
+		o.AddInt("probes", in.Probes)
+		o.AddInt("blocked", in.Blocked)
+		o.AddInt("ran", in.Ran)
+		o.AddInt("failed", in.Failed)
+		o.AddInt64("rows", in.Rows)
 	}
 }
 

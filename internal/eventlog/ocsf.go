@@ -9,11 +9,15 @@ import (
 
 const ocsfVersion = "1.6.0"
 
+const detectionFinding = 2004
+
 // ocsfClass returns an event's class and activity: Datastore Activity for what
-// clients do, and Application Lifecycle for pgmoat's own events.
+// clients do, Detection Finding for an incident, and Application Lifecycle for pgmoat's own events.
 func ocsfClass(e *Event) (class, activity int64) {
 	const datastore, lifecycle = 6005, 6002
 	switch {
+	case e.Action == IncidentClosed:
+		return detectionFinding, 3 // Close
 	case e.Action == ConnectionRefused || e.Action == ConnectionLogged || e.Action == ConnectionFailed:
 		return datastore, 3 // Connect
 	case e.Client != nil:
@@ -42,10 +46,10 @@ func ocsfControl(e *Event) (action, disposition int64) {
 }
 
 func (ob observer) ocsf(o object, e numbered) {
-	const applicationActivity, success, failure = 6, 1, 2
+	const classesInCategory, success, failure = 1000, 1, 2
 	class, activity := ocsfClass(e.Event)
 	o.number("time", e.Time.UnixMilli())
-	o.number("category_uid", applicationActivity)
+	o.number("category_uid", class/classesInCategory)
 	o.number("class_uid", class)
 	o.number("activity_id", activity)
 	o.number("type_uid", class*100+activity)
@@ -53,7 +57,7 @@ func (ob observer) ocsf(o object, e numbered) {
 	o.text("message", e.Message)
 	if e.Failed || e.Denied() {
 		o.number("status_id", failure)
-	} else {
+	} else { // for a finding this is New, since nobody has reviewed it
 		o.number("status_id", success)
 	}
 	o.text("status_code", e.Code)
@@ -77,9 +81,12 @@ func (ob observer) ocsf(o object, e numbered) {
 			o.text("correlation_uid", e.Statement.TraceID)
 		}
 	})
-	if e.Client == nil {
+	switch {
+	case e.Client == nil:
 		o.nest("app", product)
-	} else {
+	case class == detectionFinding:
+		ocsfFinding(o, e.Event)
+	default:
 		ocsfClient(o, e.Event)
 	}
 	o.nest("unmapped", func(o object) {
@@ -93,7 +100,7 @@ func ocsfClient(o object, e *Event) {
 	action, disposition := ocsfControl(e)
 	o.number("action_id", action)
 	o.number("disposition_id", disposition)
-	o.AddBool("is_alert", e.Rule != "")
+	o.AddBool("is_alert", e.isAlert())
 	// These are required, and a client may be refused before it has named them.
 	o.nest("actor", func(o object) { o.single("user", "name", cmp.Or(e.Client.User, "unknown")) })
 	o.nest("database", func(o object) {
@@ -122,6 +129,26 @@ func ocsfClient(o object, e *Event) {
 			return list.AppendObject(members(ocsfAttack))
 		}))
 	}
+}
+
+func ocsfFinding(o object, e *Event) {
+	const machineLearning = 4
+	o.AddBool("is_alert", true)
+	o.number("count", int64(e.Incident.Events))
+	o.nest("finding_info", func(o object) {
+		o.text("uid", e.IncidentID)
+		o.text("title", e.Reason)
+		o.nest("analytic", func(o object) {
+			o.text("name", "pgmoat injection score")
+			o.number("type_id", machineLearning)
+		})
+	})
+	_ = o.AddArray("evidences", zapcore.ArrayMarshalerFunc(func(list zapcore.ArrayEncoder) error {
+		return list.AppendObject(members(func(o object) {
+			o.nest("actor", func(o object) { o.single("user", "name", e.Client.User) })
+			endpoint(o, "src_endpoint", e.Client.Address)
+		}))
+	}))
 }
 
 func ocsfAttack(o object) {

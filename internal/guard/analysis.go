@@ -42,6 +42,8 @@ type analysis struct {
 	structure   atomic.Pointer[policy.Structure]
 	splice      atomic.Pointer[spliceCheck]
 	record      atomic.Pointer[timing.Record]
+	// writesNoAmount is set once the text is known to write no column whose value a rule limits.
+	writesNoAmount atomic.Bool
 }
 
 // covers reports whether what has been worked out from t holds for every text

@@ -56,6 +56,7 @@ func (c *Checker) Check(in Input) *Verdict {
 		return &c.verdict
 	}
 	c.read(source{sql: in.SQL, dialect: in.Dialect}, nil)
+	c.observeOffline()
 	c.inputPlan, c.planAtHand = in.Plan, in.Plan != nil
 	_ = c.decideWithTime(c, proxy.Values{}) // nothing here can be cancelled
 	if c.estimate.Prediction = c.estimate.withRange(); in.Took > 0 {

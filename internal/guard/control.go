@@ -94,7 +94,7 @@ func (s *session) Start(run *proxy.Run) *proxy.Refusal {
 		return nil
 	})
 	e := c.eventBy(rule, eventlog.QueryThrottled, "throttled a statement")
-	e.Duration = waited
+	e.Duration, c.measure = waited, &followedRun{c.measure, e}
 	defer s.guard.Emit(e)
 	if err == nil {
 		return nil

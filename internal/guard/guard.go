@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pgmoat/pgmoat/internal/baseline"
+	"github.com/pgmoat/pgmoat/internal/behaviour"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/sqltree"
 	"github.com/pgmoat/pgmoat/internal/throttle"
@@ -20,8 +21,10 @@ import (
 // Options connect a Guard to the rest of the program. All may be left out.
 type Options struct {
 	// Emit takes each event, and must not wait.
-	Emit  func(*eventlog.Event)
-	Fleet *throttle.Fleet
+	Emit func(*eventlog.Event)
+	// Answer takes the server's answer to the statement of an emitted event, and must not wait.
+	Answer func(*eventlog.Event, proxy.Outcome)
+	Fleet  *throttle.Fleet
 	// Learner is told of every statement.
 	Learner *baseline.Learner
 }
@@ -35,6 +38,7 @@ type Guard struct {
 	probes    *probes
 	throttles *throttle.Throttles
 	parser    *sqltree.Parser
+	tracker   *behaviour.Tracker
 	// verdicts counts statements by what was done with them.
 	verdicts [policy.Block + 1]atomic.Uint64
 }
@@ -43,6 +47,7 @@ type Guard struct {
 func New(rules *Rules, options Options) *Guard {
 	g := &Guard{options: options, probes: newProbes(), throttles: throttle.New(options.Fleet), parser: sqltree.New()}
 	g.predictor = timing.NewPredictor(timing.Options{HistoryBytes: int64(rules.Policy.Limits.History), Now: time.Now, TrustChanged: g.trustChanged})
+	g.tracker = behaviour.NewTracker(time.Now(), rules.Policy.Behaviour)
 	g.Replace(rules)
 	return g
 }
@@ -53,6 +58,7 @@ func (g *Guard) Rules() *Rules { return g.rules.Load() }
 // Replace puts other rules in force, for prepared statements too.
 func (g *Guard) Replace(rules *Rules) {
 	g.predictor.Configure(int64(rules.Policy.Limits.History), rules.timingModel)
+	g.tracker.Configure(rules.Policy.Behaviour)
 	g.rules.Store(rules)
 }
 
@@ -110,7 +116,7 @@ func (g *Guard) Admit(client *proxy.Client) *proxy.Refusal {
 
 // Open implements [proxy.Inspector].
 func (g *Guard) Open(client *proxy.Client, wire proxy.Wire) proxy.Session {
-	return &session{judge: judge{guard: g, facts: identify(client)}, client: client, wire: wire}
+	return &session{judge: judge{guard: g, facts: identify(client)}, client: client, wire: wire, tracked: g.tracker.Open(client)}
 }
 
 // Report implements [proxy.Inspector].

@@ -14,12 +14,13 @@ var errUnknownEncoding = errors.New("the client's encoding is unknown to pgmoat:
 // judge decides about one client's statements, one at a time. Its fields hold
 // the last statement until the next.
 type judge struct {
-	guard    *Guard
-	rules    *Rules
-	source   source
-	analysis *analysis
-	facts    policy.Facts
-	decision policy.Decision
+	guard     *Guard
+	rules     *Rules
+	source    source
+	analysis  *analysis
+	facts     policy.Facts
+	decision  policy.Decision
+	behaviour policy.Behaviour
 	// splice is nil unless the baseline lacks the shape.
 	splice *spliceCheck
 	// estimate is zero if the statement was judged without its run time.
@@ -40,6 +41,7 @@ func (j *judge) read(in source, known *analysis) {
 		User: j.facts.User, Database: j.facts.Database, Address: j.facts.Address, SearchPath: j.facts.SearchPath,
 		Unreadable: known.unreadable != nil, Shape: known.shape, Commands: known.commands,
 		Dynamic: known.dynamic, Statements: known.statements, Score: known.score, Structure: known.structure.Load(),
+		Behaviour: j.facts.Behaviour,
 	}
 	j.consultBaseline()
 }

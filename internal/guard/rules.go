@@ -28,6 +28,8 @@ type Rules struct {
 	// estimates is set if a rule of the user's reads a prediction or a plan.
 	estimates  bool
 	thresholds timing.Thresholds
+	// watchesValues is set if a rule limits a column's value.
+	watchesValues bool
 
 	inForce eventlog.InForce
 	// generation tells a prepared statement that it was judged under other rules.
@@ -73,6 +75,7 @@ func NewRules(p *policy.Policy) (*Rules, error) {
 	if err := r.loadTiming(); err != nil {
 		return nil, err
 	}
+	r.watchesValues = p.WatchesValues()
 	r.inForce = eventlog.InForce{Mode: p.Mode.String(), Policy: p.Hash, Model: r.Model.Hash()}
 	if err := r.loadBaseline(); err != nil {
 		return nil, err

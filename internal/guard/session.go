@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pgmoat/pgmoat/internal/behaviour"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
@@ -19,11 +20,13 @@ type session struct {
 	wire   proxy.Wire
 	// probing is the time that the last message's plans took.
 	probing time.Duration
+	tracked *behaviour.Client
+	parses  loggedParses
 }
 
 func (s *session) Ambiguous(text []byte) bool { return sqltext.DependsOnDialect(text) }
 
-func (s *session) Close() {}
+func (s *session) Close() { s.tracked.Close() }
 
 func (s *session) readStatement(statement *proxy.Statement) {
 	known, _ := statement.Note.(*analysis)
@@ -38,6 +41,7 @@ func (s *session) returnText() { s.source, s.analysis = source{}, nil }
 func (s *session) Parse(statement *proxy.Statement) *proxy.Refusal {
 	defer s.returnText()
 	s.readStatement(statement)
+	s.facts.Behaviour = nil
 	s.decide()
 	if s.decision.Action == policy.Block {
 		return s.block()
@@ -48,7 +52,7 @@ func (s *session) Parse(statement *proxy.Statement) *proxy.Refusal {
 		if s.decision.Action == policy.Log {
 			match = s.decision.Strongest()
 		}
-		s.log(match)
+		s.parses.add(s.analysis, s.log(match))
 		statement.Mark = s.matchMark()
 	}
 	return nil
@@ -62,6 +66,7 @@ func (s *session) matchMark() uint64 {
 func (s *session) Bind(statement *proxy.Statement, values proxy.Values) (proxy.Run, *proxy.Refusal) {
 	defer s.returnText()
 	s.readStatement(statement)
+	s.observe(values)
 	if len(s.analysis.executes) > 0 {
 		if refusal := s.judgeExecuted(statement); refusal != nil {
 			return proxy.Run{}, refusal
@@ -70,17 +75,23 @@ func (s *session) Bind(statement *proxy.Statement, values proxy.Values) (proxy.R
 	if s.probing = 0; s.decideWithTime(s, values) != nil {
 		return proxy.Run{}, s.cancelledInProbe()
 	}
+	if s.decision.Action != policy.Allow {
+		s.decision.Drop(s.continuesEpisode)
+	}
 	logged := statement.Mark == s.matchMark()
 	statement.Mark = 0
+	note := s.estimate.measure
 	switch action := s.decision.Action; {
 	case action == policy.Block:
 		return proxy.Run{}, s.block()
 	case action == policy.Log && !logged:
-		s.log(s.decision.Strongest())
+		note = &followedRun{note, s.log(s.decision.Strongest())}
+	case action == policy.Log:
+		note = &followedRun{note, s.parses.find(s.analysis)}
 	}
 	s.guard.verdicts[s.decision.Action].Add(1)
 
-	run := proxy.Run{Note: s.estimate.measure, ReadsCopyData: s.analysis.readsCopyData, Watch: s.estimate.watched(), Names: s.analysis.names}
+	run := proxy.Run{Note: note, ReadsCopyData: s.analysis.readsCopyData, Watch: s.estimate.watched(), Names: s.analysis.names}
 	if s.analysis.commands.Has(sqltext.CmdPrepare) {
 		run.Names = nameChangesWithText(s.source)
 	}
@@ -126,17 +137,22 @@ func (s *session) begin() string {
 	return leadingBegin(s.source.sql)
 }
 
-func (s *session) log(match *policy.Match) {
+func (s *session) log(match *policy.Match) *eventlog.Event {
 	what := "logged a statement"
 	if match.Rule.Action > policy.Log {
 		what = fmt.Sprintf("would %s a statement", match.Rule.Action)
 	}
-	s.guard.Emit(s.event(eventlog.QueryLogged, what, match))
+	e := s.event(eventlog.QueryLogged, what, match)
+	s.guard.Emit(e)
+	return e
 }
 
 func (s *session) event(action eventlog.Action, what string, match *policy.Match) *eventlog.Event {
 	e := ruleEvent(action, what, s.rules, s.client, &s.decision, match)
 	s.explain(e, match)
+	if action != eventlog.QueryTimedOut && slices.ContainsFunc(s.decision.Matches, func(m policy.Match) bool { return m.Rule.RestsOnScore() }) {
+		s.tracked.Suspicious()
+	}
 	return e
 }
 
@@ -145,5 +161,5 @@ func (s *session) Finish(note any, outcome proxy.Outcome) {
 		note = run.measure
 		s.release(run, outcome)
 	}
-	s.guard.measure(note, outcome)
+	s.guard.measure(s.hear(note, outcome), outcome)
 }

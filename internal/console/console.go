@@ -1,0 +1,96 @@
+// Package console serves the read-only pages and JSON API of the admin port.
+// The entry points are [New], and [Gate] to put in front of it.
+package console
+
+import (
+	"embed"
+	"encoding/json"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"github.com/pgmoat/pgmoat/internal/guard"
+	"github.com/pgmoat/pgmoat/internal/incident"
+)
+
+//go:embed web/*.html web/*.css web/*.js web/*.svg
+var web embed.FS
+
+// Options name what the console shows.
+type Options struct {
+	Guard     *guard.Guard
+	Incidents *incident.Book
+	Version   string
+	// Connections and DroppedEvents read the counters of the proxy and the log.
+	Connections   func() int
+	DroppedEvents func() uint64
+}
+
+// Console is an [http.Handler]. It has traffic to show only while [Console.Run] runs.
+type Console struct {
+	http.Handler
+	Options
+	started time.Time
+	traffic traffic
+	// working holds a turn for a chart or an explanation, so that they take one processor at most.
+	working chan struct{}
+}
+
+// New returns a console.
+func New(options Options) *Console {
+	routes := http.NewServeMux()
+	c := &Console{Handler: routes, Options: options, started: time.Now(), working: make(chan struct{}, 1)}
+	files, _ := fs.Sub(web, "web") // the name is valid
+	routes.Handle("GET /", http.FileServerFS(files))
+	for pattern, answer := range map[string]endpoint{
+		"GET /api/v1/status":         c.status,
+		"GET /api/v1/traffic":        c.trafficOverTime,
+		"GET /api/v1/alerts":         c.alerts,
+		"GET /api/v1/events/{id}":    c.event,
+		"GET /api/v1/incidents":      c.incidents,
+		"GET /api/v1/incidents/{id}": c.incident,
+		"GET /api/v1/clients":        c.clients,
+		"GET /api/v1/timing":         c.timing,
+		"GET /api/v1/throttles":      c.throttles,
+	} {
+		routes.Handle(pattern, answer)
+	}
+	routes.Handle("GET /charts/{name}", c.inTurn(http.HandlerFunc(c.chart)))
+	return c
+}
+
+func (c *Console) inTurn(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case c.working <- struct{}{}:
+			defer func() { <-c.working }()
+			next.ServeHTTP(w, r)
+		case <-r.Context().Done():
+		}
+	})
+}
+
+// problem is the body of every answer but 200.
+type problem struct {
+	status  int
+	Message string `json:"error"`
+}
+
+func badRequest(message string) *problem { return &problem{http.StatusBadRequest, message} }
+
+// endpoint answers with a value, which is sent as JSON.
+type endpoint func(*http.Request) (any, *problem)
+
+func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, fault := e(r)
+	reply(w, body, fault)
+}
+
+func reply(w http.ResponseWriter, body any, fault *problem) {
+	w.Header().Set("Content-Type", "application/json")
+	if fault != nil {
+		w.WriteHeader(fault.status)
+		body = fault
+	}
+	_ = json.NewEncoder(w).Encode(body) // the reader has gone
+}

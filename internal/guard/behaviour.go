@@ -1,0 +1,163 @@
+package guard
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pgmoat/pgmoat/internal/behaviour"
+	"github.com/pgmoat/pgmoat/internal/eventlog"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/policy"
+	"github.com/pgmoat/pgmoat/proxy"
+)
+
+// Tracker returns what is known of the clients' behaviour.
+func (g *Guard) Tracker() *behaviour.Tracker { return g.tracker }
+
+// Watch keeps the clients' rates and hours, and logs odd behaviour, until ctx ends.
+func (g *Guard) Watch(ctx context.Context) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case now := <-ticker.C:
+			for _, alert := range g.tracker.Tick(now) {
+				g.Emit(behaviourEvent(alert))
+			}
+		}
+	}
+}
+
+func behaviourEvent(alert behaviour.Alert) *eventlog.Event {
+	e := eventlog.New(eventlog.BehaviourNoticed, "noticed "+alert.What)
+	e.Client, e.Behaviour, e.Reason = snapshot(alert.Client), alert.Oddity.String(), alert.Figures
+	e.Remedy = "If this is expected, take " + e.Behaviour + " out of behaviour.alerts."
+	return e
+}
+
+// observe counts the statement that is about to run, and gathers its facts of behaviour.
+func (s *session) observe(values proxy.Values) {
+	a, b := s.analysis, &s.behaviour
+	b.Conduct, b.Repeats, s.facts.Behaviour = s.tracked.Sent(), 0, b
+	commands := a.commands
+	for _, name := range a.executes {
+		if prepared := s.prepared(name); prepared != nil {
+			commands |= prepared.commands
+		}
+	}
+	if commands&^sqltext.TransactionControl == 0 && a.unreadable == nil {
+		b.Conduct = nil // stopping these would only keep their locks for longer
+	}
+	if commands&sqltext.Writes != 0 {
+		b.Repeats = s.tracked.Wrote(s.source.sql, s.source.dialect, values)
+		if alert, odd := s.tracked.RepeatAlert(a.shape, b.Repeats); odd {
+			e := behaviourEvent(alert)
+			e.Client = snapshot(s.client)
+			e.Statement = &eventlog.Statement{Text: s.describe().text, Operation: strings.ToUpper(a.operation.String()), ShapeID: a.shape.String(), Score: a.score}
+			s.guard.Emit(e)
+		}
+	}
+	if b.Amounts = b.Amounts[:0]; s.rules.watchesValues {
+		s.readAmounts(values, s.wire.Prepared)
+	}
+}
+
+// readAmounts reads this run's own values, since the cache's key leaves them out.
+func (j *judge) readAmounts(bound proxy.Values, prepared func(name string) *proxy.Statement) {
+	a := j.analysis
+	if a.commands&behaviour.MayWriteAmounts == 0 || a.writesNoAmount.Load() {
+		return
+	}
+	s := takeScratch(j.source.sql)
+	defer releaseScratch(s, j.source.sql)
+	if s.text.Lex(j.source.sql, j.source.dialect) != nil {
+		return
+	}
+	message := behaviour.Message{Text: &s.text, Bound: bound, Prepared: func(name string) *sqltext.Text {
+		if statement := prepared(name); statement != nil && s.inner.Lex(statement.Text, sourceOf(statement).dialect) == nil {
+			return &s.inner
+		}
+		return nil
+	}}
+	j.behaviour.Amounts = behaviour.Amounts(j.behaviour.Amounts, message, j.rules.Policy.WatchesColumn)
+	if len(j.behaviour.Amounts) == 0 && !a.commands.Has(sqltext.CmdDo) && !a.commands.Has(sqltext.CmdExecute) {
+		a.writesNoAmount.Store(true)
+	}
+}
+
+// observeOffline gathers the one fact of behaviour that a text has by itself.
+func (j *judge) observeOffline() {
+	j.behaviour.Amounts, j.facts.Behaviour = j.behaviour.Amounts[:0], &j.behaviour
+	if j.rules.watchesValues {
+		j.readAmounts(proxy.Values{}, func(string) *proxy.Statement { return nil })
+	}
+}
+
+// continuesEpisode reports whether a rule has already said what it would say now.
+func (s *session) continuesEpisode(rule *policy.Rule) bool {
+	episodic, perShape := rule.Episodic()
+	episode := behaviour.Episode{Rule: rule.Name}
+	if perShape {
+		episode.Shape = s.analysis.shape
+	}
+	return episodic && s.tracked.Continues(episode)
+}
+
+// followedRun is a run with an event, whose incident waits for the server's answer.
+type followedRun struct {
+	measure any
+	event   *eventlog.Event
+}
+
+// loggedParses holds the events of the last statements that were logged when
+// they were prepared, until the server rejects them or they are bound.
+type loggedParses struct {
+	mu     sync.Mutex
+	parses []loggedParse
+}
+
+type loggedParse struct {
+	analysis *analysis
+	event    *eventlog.Event
+}
+
+func (l *loggedParses) add(a *analysis, e *eventlog.Event) {
+	const kept = 8
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.parses = append(l.parses[max(0, len(l.parses)+1-kept):], loggedParse{a, e})
+}
+
+func (l *loggedParses) find(a *analysis) *eventlog.Event {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i := len(l.parses) - 1; i >= 0; i-- {
+		if l.parses[i].analysis == a {
+			return l.parses[i].event
+		}
+	}
+	return nil
+}
+
+// hear takes the server's answer, and returns the note for the run's time.
+func (s *session) hear(note any, outcome proxy.Outcome) any {
+	const syntaxError = "42601"
+	if outcome.Code == syntaxError {
+		s.tracked.SyntaxError()
+	}
+	var answered *eventlog.Event
+	switch about := note.(type) {
+	case *followedRun:
+		note, answered = about.measure, about.event
+	case *analysis:
+		answered = s.parses.find(about)
+	}
+	if answered != nil && s.guard.options.Answer != nil {
+		s.guard.options.Answer(answered, outcome)
+	}
+	return note
+}
