@@ -1,0 +1,146 @@
+// The answers of the JSON API, which docs/console.md describes.
+
+export type Level = "NORMAL" | "WARNING" | "CRITICAL";
+
+export interface ByVerdict {
+  allow: number;
+  log: number;
+  throttle: number;
+  block: number;
+}
+
+export interface Answers {
+  ran: number;
+  rows: number;
+  failed: number;
+  code?: string;
+  longest_ms: number;
+}
+
+export interface Alert {
+  id: string;
+  time: string;
+  level: Level;
+  action: string;
+  message: string;
+  reason?: string;
+  rule?: string;
+  would?: string;
+  code?: string;
+  count: number;
+  last: string;
+  answers: Answers;
+  incident?: string;
+  user?: string;
+  database?: string;
+  address?: string;
+  application?: string;
+  sql?: string;
+  span?: string;
+  score?: number;
+}
+
+export interface EventDetail extends Alert {
+  rules?: string[];
+  exempt?: boolean;
+  remedy?: string;
+  allow?: string;
+  shape?: string;
+  injection: boolean;
+  reasons?: string[];
+  duration_ms?: number;
+  prediction?: { ms: number; low_ms: number; high_ms: number; source: string };
+  port?: number;
+  backend_pid?: number;
+  trace_id?: string;
+  tags?: Record<string, string>;
+}
+
+export interface Status {
+  status: Level;
+  cause?: Alert;
+  until?: string;
+  mode: string;
+  version: string;
+  started: string;
+  connections: number;
+  per_second: ByVerdict;
+  total: ByVerdict;
+  waiting: number;
+  dropped_events: number;
+}
+
+export interface Traffic {
+  step_seconds: number;
+  points: (ByVerdict & { time: string })[];
+  total: ByVerdict;
+}
+
+export interface Incident {
+  id: string;
+  level: Level;
+  open: boolean;
+  user: string;
+  address: string;
+  first: string;
+  last: string;
+  events: number;
+  omitted: number;
+  rules: string[];
+  probes: number;
+  blocked: number;
+  answers: Answers;
+  verdict: string;
+}
+
+export interface Client {
+  user: string;
+  address: string;
+  connections: number;
+  rate: number;
+  norm: number;
+  syntax_errors: number;
+  suspicious: number;
+  new_address: boolean;
+  unusual_hour: boolean;
+  first_seen: string;
+  last_seen: string;
+}
+
+export interface SlowShape {
+  shape: string;
+  text: string;
+  user: string;
+  database: string;
+  runs: number;
+  typical_ms: number;
+  peak_ms: number;
+  predicted_ms: number;
+  actual_ms: number;
+  source?: string;
+  cut_short: boolean;
+}
+
+export interface Timing {
+  slowest: SlowShape[];
+  accuracy: { source: string; count: number; within_25: number; median_q_error: number; p90_q_error: number; trusted: boolean }[];
+}
+
+export interface Queue {
+  rule: string;
+  conditions: string;
+  running: number;
+  waiting: number;
+  concurrency: number;
+  per: string;
+  max_wait_ms: number;
+}
+
+/** A page is built once. Its refresh is called twice a second while it is in view. */
+export interface Page {
+  title: string;
+  content: Node[];
+  refresh?: (status: Status) => Promise<unknown>;
+}
+
+export type Child = Node | string | number | false | null | undefined | Child[];
