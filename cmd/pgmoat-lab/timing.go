@@ -23,7 +23,8 @@ func newTimingCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newTimingTrainCommand(), newTimingPredictCommand(), newTimingEvalCommand())
+	cmd.AddCommand(newTimingTrainCommand(), newTimingPredictCommand(), newTimingEvalCommand(), newTimingCalibrateCommand(), newTimingFillCommand(),
+		newTimingMeasureCommand(), newTimingLiveCommand(), newTimingContendCommand())
 	return cmd
 }
 

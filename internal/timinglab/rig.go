@@ -12,6 +12,7 @@ import (
 
 	"github.com/pgmoat/pgmoat/internal/calibrate"
 	"github.com/pgmoat/pgmoat/internal/dbschema"
+	"github.com/pgmoat/pgmoat/internal/fill"
 	"github.com/pgmoat/pgmoat/internal/pgtest"
 	"github.com/pgmoat/pgmoat/internal/querygen"
 )
@@ -19,8 +20,12 @@ import (
 //go:embed schemas
 var schemas embed.FS
 
-// Schemas names the databases that the shipped model is measured on.
-var Schemas = []string{"shop", "meters", "forum"}
+// Schemas names the test databases. The shipped model is trained on all but heldOutSchema.
+var Schemas = []string{"forum", "meters", "shop", heldOutSchema}
+
+const heldOutSchema = "clinic"
+
+var heldOutRows = map[string]int{"wards": 30, "doctors": 600, "patients": 40_000, "drugs": 3000, "visits": 150_000, "prescriptions": 300_000}
 
 // rig is a throwaway server that holds one of [Schemas].
 type rig struct {
@@ -42,16 +47,24 @@ func startRig(ctx context.Context, schema string, seed uint64) (_ *rig, err erro
 	}
 	defer func() {
 		if err != nil {
-			r.Stop()
+			r.stop()
 		}
 	}()
-	for _, sql := range []string{string(script), "VACUUM ANALYZE", "CHECKPOINT"} {
-		if err := r.Exec(ctx, rigDatabase, sql); err != nil {
+	if r.conn, err = dbschema.Connect(ctx, r.URL(r.Addr, rigDatabase)); err != nil {
+		return nil, err
+	}
+	if _, err := r.conn.Exec(ctx, string(script)); err != nil {
+		return nil, err
+	}
+	if schema == heldOutSchema {
+		if err := r.fill(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if r.conn, err = dbschema.Connect(ctx, r.URL(r.Addr, rigDatabase)); err != nil {
-		return nil, err
+	for _, sql := range []string{"VACUUM ANALYZE", "CHECKPOINT"} {
+		if _, err := r.conn.Exec(ctx, sql); err != nil {
+			return nil, err
+		}
 	}
 	tables, err := dbschema.Read(ctx, r.conn, nil)
 	if err != nil {
@@ -61,6 +74,29 @@ func startRig(ctx context.Context, schema string, seed uint64) (_ *rig, err erro
 	return r, err
 }
 
+func (r *rig) fill(ctx context.Context) error {
+	plan, err := fill.NewPlan(ctx, r.conn, fill.Options{TableRows: heldOutRows})
+	if err != nil {
+		return err
+	}
+	// Checking the foreign keys would take most of the time.
+	if _, err := r.conn.Exec(ctx, "SET session_replication_role = replica"); err != nil {
+		return err
+	}
+	if err := plan.Load(ctx, r.conn, func(int, int) {}); err != nil {
+		return err
+	}
+	_, err = r.conn.Exec(ctx, "RESET session_replication_role")
+	return err
+}
+
+func (r *rig) stop() {
+	if r.conn != nil {
+		r.conn.Close(context.Background())
+	}
+	_ = r.Stop() // at worst a temporary folder is left
+}
+
 // MeasureSchema times generated queries on one of [Schemas] for about so long:
 // with parallel workers, then without, and last some writes.
 func MeasureSchema(ctx context.Context, schema string, duration time.Duration, progress func(done, total int)) ([]calibrate.Measured, error) {
@@ -68,7 +104,7 @@ func MeasureSchema(ctx context.Context, schema string, duration time.Duration, p
 	if err != nil {
 		return nil, err
 	}
-	defer r.Stop()
+	defer r.stop()
 	var all []calibrate.Measured
 	start := time.Now()
 	for _, phase := range []struct {

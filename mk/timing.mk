@@ -1,0 +1,15 @@
+# The shipped timing model, and the measurements that it is trained on.
+
+TIMING_SCHEMAS := forum meters shop
+
+.PHONY: timing-model timing-measure
+
+model: timing-model
+
+timing-model:
+	go run ./cmd/pgmoat-lab timing train --plan-only -o timing/shipped.json $(TIMING_SCHEMAS:%=timing/measured/%.jsonl.gz)
+
+# It takes six minutes, and needs a machine that does nothing else.
+timing-measure: build
+	@scripts/tools.sh postgresql
+	for schema in $(TIMING_SCHEMAS); do bin/pgmoat-lab timing measure -o timing/measured/$$schema.jsonl.gz $$schema || exit; done
