@@ -35,7 +35,7 @@ func (in *inspector) call(id sqltext.NodeID) {
 		}
 	case own&worksHard != 0:
 		// Tests write long strings on purpose, but do not hash or measure them.
-		if in.app && (in.within(id, inFilter|inOrder) || hidden && parent.Kind == sqltext.NodeCall) && node.Clause != sqltext.ClauseFrom {
+		if in.app && (in.within(id, inFilter|inOrder) || parent.Kind == sqltext.NodeCall && own&generates == 0) && node.Clause != sqltext.ClauseFrom {
 			in.report(HeavyWork, id)
 		}
 	case own&decodes != 0:

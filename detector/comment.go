@@ -12,7 +12,8 @@ var cutFindings = [...]Feature{
 }
 
 // comments looks for those that cut off the application's own text, and for a text that ends too soon.
-func (in *inspector) comments(tree *sqltext.Tree) {
+// Stacked is the span of the statements that follow one with a value, if any do.
+func (in *inspector) comments(tree *sqltext.Tree, stacked Span) {
 	t := in.t
 	if last := t.At(len(t.Tokens) - 1); last.Flags&sqltext.Unterminated != 0 && in.code == sqltext.NotCode {
 		in.reportSpan(Unterminated, Span{Start: int(last.Start), End: int(last.End)})
@@ -22,12 +23,13 @@ func (in *inspector) comments(tree *sqltext.Tree) {
 	}
 	// Scripts and bodies are written by hand, and their authors comment code out.
 	sent := in.code == sqltext.NotCode || in.code == sqltext.CodeQuery
-	query := false
+	query, app := false, false
 	for i := range tree.Statements {
 		if definitions.Has(tree.Statements[i].Command) {
 			break
 		}
-		if query = sent && in.isApplication(tree.Roots[i]); query {
+		query = query || sent && tree.Statements[i].Commands&hostCommands != 0
+		if app = query && in.isApplication(tree.Roots[i]); app {
 			break
 		}
 	}
@@ -39,13 +41,16 @@ func (in *inspector) comments(tree *sqltext.Tree) {
 			in.reportSpan(cutFindings[cut], span)
 		case comment.Flags&sqltext.Unterminated != 0 && in.code == sqltext.NotCode:
 			in.reportSpan(Unterminated, span)
-		case query && ends && int(comment.End) == len(t.SQL) && comment.Flags&sqltext.LineComment != 0:
+		case (app || stacked.End > 0) && ends && int(comment.End) == len(t.SQL) && comment.Flags&sqltext.LineComment != 0:
 			// With nothing left to cut off, an injected comment still says nothing.
 			switch body := bytes.Trim(in.contents(comment), " \t-+#;"); {
 			case len(body) == 0:
 				in.reportSpan(CommentBlank, span)
 			case !bytes.ContainsAny(body, " =:"):
 				in.reportSpan(CommentTerse, span)
+				if stacked.End > 0 {
+					in.reportSpan(StackCommented, Span{Start: stacked.Start, End: span.End})
+				}
 			}
 		}
 	}

@@ -93,6 +93,7 @@ const (
 	StackSnoops
 	StackConstant
 	StackLeftOpen
+	StackCommented
 
 	CommentCutsQuote
 	CommentCutsBracket
@@ -187,6 +188,8 @@ var findings = [Findings]struct{ name, meaning string }{
 	StackSnoops:     {"stack_snoops", "a delay, or a read of secrets or the server, is stacked after a value"},
 	StackConstant:   {"stack_constant", "a query of constants is stacked after a value"},
 	StackLeftOpen:   {"stack_left_open", "stacked statements end without a semicolon"},
+
+	StackCommented: {"stack_commented", "stacked statements end in a comment that says nothing"},
 
 	CommentCutsQuote:   {"comment_cuts_quote", "a comment swallows a closing quote"},
 	CommentCutsBracket: {"comment_cuts_bracket", "a comment swallows a closing bracket"},

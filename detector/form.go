@@ -13,7 +13,7 @@ import (
 var classNames = [...]string{
 	"other", "name", "quoted_name", "string", "number", "param", "operator", "open", "close", "open_bracket",
 	"close_bracket", "comma", "semicolon", "dot", "cast", "colon", "comment",
-	"edge", "unterminated", "keyword", "equals", "star", "select", "from", "where", "logic", "union", "null",
+	"edge", "unterminated", "keyword", "equals", "star", "select", "from", "where", "logic", "union", "null", "unmatched",
 }
 
 const (
@@ -28,6 +28,7 @@ const (
 	classLogic
 	classUnion
 	classNull
+	classUnmatched // a bracket that closes nothing, or the end of a text that leaves one open
 
 	classes = Feature(len(classNames))
 	// nameBuckets is how many features share out all words by their hash, which
@@ -75,9 +76,17 @@ func classOf(t *sqltext.Text, token sqltext.Token) uint {
 // addForm adds the features of the text's form to the set.
 func addForm(t *sqltext.Text, set *Set) {
 	pair := func(a, b uint) { set.Add(firstPair + Feature(a)*classes + Feature(b)) }
-	before := classEdge
+	before, depth := classEdge, 0
 	for _, token := range t.Tokens {
 		class := classOf(t, token)
+		switch {
+		case token.Kind == sqltext.Open:
+			depth++
+		case token.Kind == sqltext.Close && depth > 0:
+			depth--
+		case token.Kind == sqltext.Close:
+			pair(classEdge, classUnmatched)
+		}
 		pair(before, class)
 		if before = class; token.Kind == sqltext.Bare || token.Kind == sqltext.Operator || token.Kind == sqltext.Other ||
 			token.Kind == sqltext.QuotedName && class != classUnterminated {
@@ -85,7 +94,10 @@ func addForm(t *sqltext.Text, set *Set) {
 		}
 	}
 	if n := len(t.Comments); n > 0 && t.Comments[n-1].Flags&sqltext.LineComment != 0 && int(t.Comments[n-1].End) == len(t.SQL) {
-		pair(before, uint(sqltext.Comment))
+		pair(uint(sqltext.Comment), classEdge)
+	}
+	if depth > 0 {
+		pair(classUnmatched, classEdge)
 	}
 	pair(before, classEdge)
 }

@@ -73,10 +73,11 @@ func (in *inspector) inspect(t *sqltext.Text, found *Evidence) {
 		first = root + 1
 	}
 	in.stored = in.code == sqltext.CodeRoutine
+	var stacked Span
 	if len(tree.Roots) > 1 && (in.code == sqltext.NotCode || in.code == sqltext.CodeQuery) {
-		in.stack(tree)
+		stacked = in.stack(tree)
 	}
-	in.comments(tree)
+	in.comments(tree, stacked)
 	if tree.TooDeep {
 		in.reportTokens(TooDeep, 0, len(t.Tokens))
 	}

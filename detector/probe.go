@@ -213,7 +213,7 @@ func (in *inspector) castQuery(cast, query sqltext.NodeID, to sqltext.Type) {
 	case !in.app, item.Uses&sqltext.UsesRow == 0, in.has(itemID, counts):
 	case to == sqltext.TypeNumber && test.Kind == sqltext.NodeTest && unrelated(test) && in.valueBefore(test.From) >= 0:
 		in.report(CastToFail, cast)
-	case in.within(cast, steering):
+	default:
 		in.report(CastSubquery, cast)
 	}
 }
@@ -226,7 +226,7 @@ func (in *inspector) chain(id sqltext.NodeID) {
 			return
 		}
 	}
-	if in.nodes[first].Uses != 0 || !in.within(id, steering|inSubquery) || !in.app {
+	if in.nodes[first].Uses != 0 || !in.app || !in.within(id, steering|inSubquery) && !in.isForkedTrap(id) {
 		return
 	}
 	for part := in.nodes[first].Next; part != 0; part = in.nodes[part].Next {
@@ -242,6 +242,12 @@ func (in *inspector) chain(id sqltext.NodeID) {
 			in.report(ErrorTrap, id)
 		}
 	}
+}
+
+// isForkedTrap reports whether a division in a select list hangs on a CASE that no row can change.
+func (in *inspector) isForkedTrap(id sqltext.NodeID) bool {
+	node := &in.nodes[id]
+	return unrelated(&in.nodes[node.Parent]) && in.nodes[node.Parent].Kind == sqltext.NodeCase || in.nodes[in.nodes[node.Child].Next].Kind == sqltext.NodeCase && unrelated(node)
 }
 
 // concatenation looks at operands joined by || or concat().

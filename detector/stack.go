@@ -22,7 +22,8 @@ type host struct {
 
 // stack looks at the statements that follow the first one with a value. A batch
 // that starts by changing the schema is a script, whatever comes later.
-func (in *inspector) stack(tree *sqltext.Tree) {
+// It returns their span, which is empty for a script or a transaction.
+func (in *inspector) stack(tree *sqltext.Tree) Span {
 	var h host
 	var before sqltext.CommandSet
 	at := -1
@@ -31,7 +32,7 @@ func (in *inspector) stack(tree *sqltext.Tree) {
 		if at >= 0 {
 			h.migration = h.migration || in.migrates(s)
 		} else if before |= s.Command.Set(); before&definitions != 0 {
-			return
+			return Span{}
 		} else if a := in.arm(in.nodes[root].Child); in.canHost(s, root, a) {
 			at, h.arm, h.root = i, a, root
 			h.reads = s.Commands == sqltext.CmdSelect.Set() && in.has(root, readsApp) && in.sentForRows(a)
@@ -39,7 +40,7 @@ func (in *inspector) stack(tree *sqltext.Tree) {
 	}
 	last := &tree.Statements[len(tree.Statements)-1]
 	if at < 0 || last == &tree.Statements[at] {
-		return
+		return Span{}
 	}
 	const longScript = 5
 	open := last.To == len(in.t.Tokens)
@@ -54,6 +55,10 @@ func (in *inspector) stack(tree *sqltext.Tree) {
 			}
 		}
 	}
+	if h.transaction || h.migration {
+		return Span{}
+	}
+	return in.spanOf(tree.Statements[at].To, last.To)
 }
 
 // sentForRows reports whether a SELECT does nothing but give rows.

@@ -105,7 +105,7 @@ func (g *Generator) payload(technique Technique, at Point, host string) (_ paylo
 	case technique == Boolean && at.Kind == AsName:
 		return payload{g.text("{sorting}"), expression}, true
 	case technique == Boolean && filters && g.chance(0.85):
-		if g.chance(0.15) {
+		if g.chance(0.25) {
 			return payload{g.text(pick(g, " ORDER BY 1", " ORDER BY {small}", " ORDER BY {n}", " AND 1=1", " AND 1=0")), cutting}, true
 		}
 		return payload{g.text(pick(g, " AND {question}", " AND {question}", " OR {question}", " AND {truism}", " AND {falsehood}", " OR {falsehood}")), condition}, true

@@ -165,18 +165,20 @@ func holdsClause(body []byte) bool {
 			return startsCondition(rest)
 		case KwFrom:
 			return holdsWhere(rest)
+		case KwUnion:
+			return second == KwSelect || second == KwAll
 		}
 		body = rest
 	}
 	return false
 }
 
-// holdsWhere reports whether a WHERE with a condition comes later in the text.
+// holdsWhere reports whether a WHERE, ORDER BY or LIMIT with its code comes later in the text.
 func holdsWhere(text []byte) bool {
 	for len(text) > 0 {
 		word, rest := firstWord(text)
-		if word == KwWhere {
-			return startsCondition(rest)
+		if word == KwWhere || word == KwOrder || word == KwLimit {
+			return holdsClause(text)
 		}
 		text = text[max(len(text)-len(rest), 1):]
 	}

@@ -48,7 +48,7 @@ func (c Corpus) Samples(ctx context.Context, progress func(done, total int)) ([]
 		}
 		spelling := c.Spellings[random.IntN(len(c.Spellings))]
 		if len(samples) < c.Honest {
-			samples = append(samples, Sample{SQL: generator.Honest(), Source: "generated"})
+			samples = append(samples, Sample{SQL: generator.Honest(), Source: "generated", Generated: true})
 		} else if attack, ok := c.attack(generator, random, hosts, spelling); ok {
 			samples = append(samples, Sample{SQL: attack.SQL, Attack: true, Source: string(attack.Technique), Generated: true})
 		}

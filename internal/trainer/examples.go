@@ -55,7 +55,7 @@ func stripped(examples []example) []example {
 	var copies [detector.Findings]int
 	for _, e := range examples {
 		findings, _ := slices.BinarySearch(e.features, detector.Findings)
-		if e.attack && !e.generated || findings < 2 {
+		if !e.generated || findings < 2 {
 			continue
 		}
 		form := e.features[findings:]

@@ -25,7 +25,7 @@ type Sample struct {
 	Source string
 	// Weight is how many samples it counts as in training. Zero is one.
 	Weight float64
-	// Generated is set for an attack that the project's own generator made.
+	// Generated is set for a sample that the project's own generator made.
 	Generated bool
 }
 

@@ -80,7 +80,8 @@ func grow(ctx context.Context, samples []Sample, options Options, calibration de
 	case !options.Sorts.Form && !options.Sorts.Paper:
 		// Findings are few and each means something, so few trees with large leaves do.
 		shape.Trees, shape.MinLeaf, shape.FeaturesPerSplit = 24, 4, len(features)/2
-	case options.Sorts.Form:
+	case slices.ContainsFunc(samples, func(s Sample) bool { return s.Generated }):
+		// With a wide choice a split takes a finding where one will do, and not the generator's habits.
 		shape.FeaturesPerSplit = len(features) / 8
 	}
 	if options.Progress != nil {
