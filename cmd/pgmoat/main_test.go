@@ -15,9 +15,12 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"pgmoat": main}) }
 
-func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script", RequireExplicitExec: true,
+func TestScripts(t *testing.T) { testscript.Run(t, scriptParams(t, "testdata/script")) }
+
+func scriptParams(t *testing.T, dir string) testscript.Params {
+	t.Helper()
+	return testscript.Params{
+		Dir: dir, RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": exitStatus,
 			"await":  await,
@@ -25,7 +28,7 @@ func TestScripts(t *testing.T) {
 				startPostgres(t, ts, settings)
 			},
 		},
-	})
+	}
 }
 
 // exitStatus is `status CODE PROGRAM ARGS...`: exec, expecting that exit status.
