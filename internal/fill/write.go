@@ -86,8 +86,8 @@ func (p *Plan) steps() []step {
 	for _, t := range p.tables {
 		for _, c := range t.columns {
 			if c.Sequence != "" && c.Category == "N" {
-				steps = append(steps, step{sql: fmt.Sprintf("SELECT setval(s, max(%s)::bigint) FROM %s, CAST('%s' AS regclass) s GROUP BY s HAVING max(%[1]s) >= nextval(s)",
-					t.Name+"."+c.Name, t.Name, strings.ReplaceAll(c.Sequence, "'", "''"))})
+				steps = append(steps, step{sql: fmt.Sprintf("SELECT setval('%s', max(%s)::bigint) FROM %s HAVING max(%[2]s) >= nextval('%[1]s')",
+					strings.ReplaceAll(c.Sequence, "'", "''"), c.Name, t.Name)})
 			}
 		}
 		steps = append(steps, step{sql: "ANALYZE " + t.Name})

@@ -123,7 +123,7 @@ func readPredictions(events io.Reader, runs []LiveRun) error {
 		var event struct {
 			Pgmoat struct {
 				Prediction struct{ MS float64 }
-				Claimed    struct{ Tags map[string]string }
+				Claimed    struct{ Tags map[string]string } `json:"client_supplied"`
 			}
 		}
 		if err := decoder.Decode(&event); err != nil {

@@ -94,9 +94,9 @@ func (s *stack) reload(policy string) {
 	}
 }
 
-func mustExec(t *testing.T, conn *pgx.Conn, sql string) {
+func mustExec(t *testing.T, conn *pgx.Conn, sql string, args ...any) {
 	t.Helper()
-	if _, err := conn.Exec(t.Context(), sql); err != nil {
+	if _, err := conn.Exec(t.Context(), sql, args...); err != nil {
 		t.Fatalf("%.80s: %v", sql, err)
 	}
 }
