@@ -95,6 +95,8 @@ type Statement struct {
 	// Injection is set if the rule rests on the score. Span is then the masked suspect part.
 	Injection bool
 	Span      string
+	// Reasons are then the strongest few findings, the strongest first.
+	Reasons []string
 	// Allow is the policy line that would let this shape pass the rule.
 	Allow string
 

@@ -154,6 +154,7 @@ func statementFields(o object, s *Statement) {
 		})
 	}
 	o.text("span", s.Span)
+	o.list("reasons", s.Reasons...)
 	o.text("allow", s.Allow)
 	if s.PredictionSource != "" {
 		o.nest("prediction", func(o object) {

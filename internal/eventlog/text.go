@@ -3,6 +3,7 @@ package eventlog
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -31,6 +32,9 @@ func appendText(line []byte, e numbered) []byte {
 		}
 		field("sql", s.Text)
 		field("suspect", s.Span)
+		if len(s.Reasons) > 1 {
+			field("also", strings.Join(s.Reasons[1:], "; "))
+		}
 		field("allow", s.Allow)
 	}
 	field("remedy", e.Remedy)

@@ -11,14 +11,19 @@ import (
 
 // Caps on what an event holds.
 const (
-	maxText   = 2 << 10
-	maxSpan   = 512
-	maxShape  = 16 << 10
-	maxReason = 1000
+	maxText    = 2 << 10
+	maxSpan    = 512
+	maxShape   = 16 << 10
+	maxReason  = 1000
+	topReasons = 3
 )
 
 // description is a text as an event shows it, with its values masked.
-type description struct{ text, span string }
+type description struct {
+	text, span string
+	// reasons are constant phrases, and are shared by events.
+	reasons []string
+}
 
 func ruleEvent(action eventlog.Action, what string, rules *Rules, client *proxy.Client, d *policy.Decision, match *policy.Match) *eventlog.Event {
 	e := eventlog.New(action, "rule "+match.Rule.Name+" "+what)
@@ -72,11 +77,12 @@ func (j *judge) explain(e *eventlog.Event, match *policy.Match) {
 		s.Predicted, s.PredictedLow, s.PredictedHigh, s.PredictionSource = j.facts.Predicted, p.Low, p.High, p.Source.String()
 	}
 	if s.Injection {
-		if s.Span = masked.span; a.finding != "" {
+		if s.Span, s.Reasons = masked.span, masked.reasons; a.finding != "" {
 			e.Reason = a.finding
 		}
 		if j.facts.Spliced {
 			e.Reason, s.Span = j.splice.reason, j.splice.span
+			s.Reasons = append([]string{e.Reason}, s.Reasons[:min(len(s.Reasons), topReasons-1)]...)
 		}
 	}
 	if why := match.Why(); why != "" {
@@ -100,6 +106,7 @@ func (j *judge) describe() *description {
 		return masked
 	}
 	span := j.rules.Model.Score(t, &s.detector).Span
+	masked.reasons = j.rules.Model.Reasons(&s.detector, topReasons)
 	s.out = t.AppendMasked(s.out[:0], 0, len(t.SQL))
 	masked.text = eventlog.Cut(string(s.out[:min(len(s.out), maxText+1)]), maxText)
 	masked.span = s.maskedSpan(span.Start, span.End)

@@ -31,8 +31,10 @@ type judge struct {
 }
 
 // read gathers the facts that the text gives. known is its earlier analysis, or nil.
-func (j *judge) read(in source, known *analysis) {
-	j.rules, j.source, j.estimate = j.guard.Rules(), in, estimate{}
+func (j *judge) read(in source, known *analysis) { j.readUnder(j.guard.Rules(), in, known) }
+
+func (j *judge) readUnder(rules *Rules, in source, known *analysis) {
+	j.rules, j.source, j.estimate = rules, in, estimate{}
 	if known == nil || known.generation != j.rules.generation {
 		known = j.rules.analyse(in)
 	}

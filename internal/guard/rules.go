@@ -8,6 +8,7 @@ import (
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/baseline"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
+	"github.com/pgmoat/pgmoat/internal/explain"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/timing"
 )
@@ -35,6 +36,7 @@ type Rules struct {
 	// generation tells a prepared statement that it was judged under other rules.
 	generation uint64
 	cache      *analysisCache
+	explainer  *explain.Explainer
 }
 
 var generations atomic.Uint64
@@ -75,7 +77,7 @@ func NewRules(p *policy.Policy) (*Rules, error) {
 	if err := r.loadTiming(); err != nil {
 		return nil, err
 	}
-	r.watchesValues = p.WatchesValues()
+	r.watchesValues, r.explainer = p.WatchesValues(), explain.New(r.Model)
 	r.inForce = eventlog.InForce{Mode: p.Mode.String(), Policy: p.Hash, Model: r.Model.Hash()}
 	if err := r.loadBaseline(); err != nil {
 		return nil, err

@@ -19,6 +19,13 @@ const workerFlag = "--parser-worker"
 // IsWorker reports whether this process was started as a parser's child.
 func IsWorker() bool { return len(os.Args) == 2 && os.Args[1] == workerFlag }
 
+// Request is one statement for a child.
+type Request struct {
+	SQL []byte
+	// GrammarOnly asks for nothing but Parsed.
+	GrammarOnly bool
+}
+
 // Reply is a child's answer to one statement. Both travel as gob.
 type Reply struct {
 	Parsed                     bool
@@ -79,11 +86,11 @@ func (c *child) stop() {
 	}
 }
 
-func (c *child) ask(sql []byte, deadline time.Time) (*Reply, error) {
+func (c *child) ask(request Request, deadline time.Time) (*Reply, error) {
 	if err := errors.Join(c.pipes[0].SetDeadline(deadline), c.pipes[1].SetDeadline(deadline)); err != nil {
 		return nil, err
 	}
-	if err := c.requests.Encode(sql); err != nil {
+	if err := c.requests.Encode(request); err != nil {
 		return nil, err
 	}
 	reply := new(Reply)
@@ -133,7 +140,7 @@ func (p *pool) take(deadline time.Time) (*child, error) {
 	}
 }
 
-func (p *pool) ask(sql []byte, deadline time.Time) (*Reply, error) {
+func (p *pool) ask(request Request, deadline time.Time) (*Reply, error) {
 	c, err := p.take(deadline)
 	if err != nil {
 		return nil, err
@@ -146,7 +153,7 @@ func (p *pool) ask(sql []byte, deadline time.Time) (*Reply, error) {
 				return nil, errCannotStart
 			}
 		}
-		reply, err := c.ask(sql, deadline)
+		reply, err := c.ask(request, deadline)
 		if err == nil {
 			return reply, nil
 		}

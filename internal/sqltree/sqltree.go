@@ -3,8 +3,8 @@
 //
 // PostgreSQL's grammar is C code that deep input can crash, so it runs in child
 // processes: the same binary, whose main must hand over to package worker when
-// [IsWorker] says so. A child is sent SQL rebuilt from our tokens. It sees no
-// values, and cannot disagree with the lexer about where a string ends.
+// [IsWorker] says so. Traffic reaches a child as SQL rebuilt from our tokens. It
+// sees no values, and cannot disagree with the lexer about where a string ends.
 package sqltree
 
 import (
@@ -92,7 +92,7 @@ func (p *Parser) parse(sql []byte, deadline time.Time) (*Reply, error) {
 		lane = p.large
 	}
 	p.parses.Add(1)
-	reply, err := lane.ask(sql, deadline)
+	reply, err := lane.ask(Request{SQL: sql}, deadline)
 	if err != nil {
 		p.failures.Add(1)
 		return nil, err

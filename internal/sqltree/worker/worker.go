@@ -21,23 +21,32 @@ import (
 func Serve() error {
 	// These reach the whole process group, and the parent may still be draining.
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	statements := make(chan []byte)
+	statements := make(chan sqltree.Request)
 	defer close(statements)
 	go func() {
 		replies := gob.NewEncoder(os.Stdout)
-		for sql := range statements {
-			_ = replies.Encode(describe(string(sql))) // only a parent that is gone does not read
+		for request := range statements {
+			_ = replies.Encode(answer(request)) // only a parent that is gone does not read
 		}
 	}()
 	for requests := gob.NewDecoder(os.Stdin); ; {
-		var sql []byte
-		if err := requests.Decode(&sql); errors.Is(err, io.EOF) {
+		var request sqltree.Request
+		if err := requests.Decode(&request); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		statements <- sql
+		statements <- request
 	}
+}
+
+func answer(request sqltree.Request) *sqltree.Reply {
+	if !request.GrammarOnly {
+		return describe(string(request.SQL))
+	}
+	// Splitting runs the grammar without writing out the tree.
+	statements, err := pgquery.SplitWithParser(string(request.SQL), false)
+	return &sqltree.Reply{Parsed: err == nil && len(statements) > 0}
 }
 
 // describe goes through JSON, which is several times faster than the library's
