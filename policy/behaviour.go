@@ -27,7 +27,7 @@ type Behaviour struct {
 
 // Amount is the largest number that a statement writes to a column.
 type Amount struct {
-	// Column is empty if the statement does not name its columns.
+	// An empty Table or Column stands for any.
 	Table, Column string
 	Value         float64
 	// Unknown, if not empty, says why there may be a larger one.
@@ -115,7 +115,7 @@ func (l valueLimit) String() string {
 }
 
 func (l *valueLimit) watches(table, column string) bool {
-	return l.Column.schema.matches(table) && (column == "" || l.Column.name.matches(column))
+	return (table == "" || l.Column.schema.matches(table)) && (column == "" || l.Column.name.matches(column))
 }
 
 func (l *valueLimit) exceededBy(amounts []Amount) (exceeded Truth, whyUnknown string) {

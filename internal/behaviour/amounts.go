@@ -15,14 +15,20 @@ const (
 	whyUnnamed  = "the statement does not name its columns"
 	whyCopied   = "COPY data is not read"
 	whyStreamed = "the bound values are too large to read"
+	whyTangled  = "the statement is too tangled to read its values"
+	whyUntyped  = "a binary value may be a float or a huge integer: cast its parameter, as in $1::float8"
 	whyNoNumber = "the value could not be read as a number"
 )
 
 const (
 	// maxCodeDepth bounds how far strings inside DO are opened.
 	maxCodeDepth = 3
-	// maxNesting bounds brackets in an expression, and writes inside writes.
+	// maxNesting bounds brackets in an expression.
 	maxNesting = 32
+	// maxAmounts is more columns than a table has. Only a * in a rule comes near it.
+	maxAmounts = 2000
+	// A message may cost so many steps, and so many more for each of its bytes.
+	baseSteps, stepsPerByte = 1 << 20, 16
 )
 
 // MayWriteAmounts holds the commands that [Amounts] looks into.
@@ -41,12 +47,14 @@ type Message struct {
 // column. It appends nothing only if no such column is written, whatever the
 // values, unless the message holds DO or EXECUTE.
 func Amounts(dst []policy.Amount, m Message, watches func(table, column string) bool) []policy.Amount {
-	r := reader{Text: m.Text, found: &dst, watches: watches}
+	all := &search{found: dst, watches: watches, steps: baseSteps + stepsPerByte*len(m.Text.SQL)}
+	r := reader{Text: m.Text, search: all}
 	r.bind(m.Bound)
 	// A text may prepare a statement and execute it.
 	prepared := map[string]reader{}
 	for _, s := range m.Text.Statements() {
 		switch {
+		case all.steps < 0:
 		case s.Command == sqltext.CmdPrepare && s.Inner > 0:
 			prepared[r.name(s.From+1)] = r.within(s.Inner, s.InnerEnd)
 		case s.Commands.Has(sqltext.CmdExecute):
@@ -54,18 +62,32 @@ func Amounts(dst []policy.Amount, m Message, watches func(table, column string) 
 			target, found := prepared[r.name(at)]
 			if !found && m.Prepared != nil {
 				if target.Text = m.Prepared(r.name(at)); target.Text != nil {
-					target = reader{Text: target.Text, to: len(target.Tokens), found: &dst, watches: watches}
+					target = reader{Text: target.Text, to: len(target.Tokens), search: all}
 				}
 			}
-			target.parameters = r.within(at+1, s.To).arguments()
-			target.writes()
+			if target.Text != nil {
+				all.steps -= len(target.SQL)
+				target.parameters = r.within(at+1, s.To).arguments()
+				target.writes()
+			}
 		case s.Command == sqltext.CmdDo:
 			r.within(s.From, s.To).code(maxCodeDepth)
 		case s.Commands&MayWriteAmounts != 0:
 			r.within(s.From, s.To).writes()
 		}
 	}
-	return dst
+	if all.steps < 0 {
+		return append(all.found, policy.Amount{Value: math.Inf(-1), Unknown: whyTangled})
+	}
+	return all.found
+}
+
+// search is what the readers of one message share.
+type search struct {
+	found   []policy.Amount
+	watches func(table, column string) bool
+	// steps is the work that may yet be done.
+	steps int
 }
 
 // reader looks at the tokens [from, to) of a text.
@@ -74,8 +96,15 @@ type reader struct {
 	from, to   int
 	parameters []parameter
 	streamed   bool
-	found      *[]policy.Amount
-	watches    func(table, column string) bool
+	*search
+	// target is the table that is being written.
+	target
+}
+
+type target struct {
+	table, alias string
+	// upsert is set in the UPDATE of an ON CONFLICT.
+	upsert bool
 }
 
 func (r reader) within(from, to int) reader {
@@ -97,7 +126,7 @@ func (r reader) code(depth int) {
 		if token.Kind != sqltext.String || inner.Lex(r.AppendValue(nil, token), sqltext.Dialect{BackslashEscapes: r.Dialect.BackslashEscapes}) != nil {
 			continue
 		}
-		block := reader{Text: &inner, to: len(inner.Tokens), streamed: true, found: r.found, watches: r.watches}
+		block := reader{Text: &inner, to: len(inner.Tokens), streamed: true, search: r.search}
 		if block.writes(); depth > 1 {
 			block.code(depth - 1)
 		}
@@ -106,76 +135,75 @@ func (r reader) code(depth int) {
 
 // writes finds INSERT, UPDATE, MERGE and COPY at any depth of brackets.
 func (r reader) writes() {
-	// tables holds, for each open bracket, the table that is being written there.
-	tables := []string{""}
-	for i := r.from; i < r.to; i++ {
-		table := &tables[len(tables)-1]
+	// targets holds, for each open bracket, the table that is being written there.
+	targets := []target{{}}
+	for i := r.from; i < r.to && r.steps >= 0; i++ {
+		current := &targets[len(targets)-1]
 		switch token, next := r.Tokens[i], r.At(i+1); {
 		case token.Kind == sqltext.Open:
-			tables = append(tables, "")
-		case token.Kind == sqltext.Close && len(tables) > 1:
-			tables = tables[:len(tables)-1]
+			targets = append(targets, target{})
+		case token.Kind == sqltext.Close && len(targets) > 1:
+			targets = targets[:len(targets)-1]
 		case token.Kind == sqltext.Semicolon:
-			*table = ""
+			*current = target{}
 		case token.Is(sqltext.KwInsert) && next.Is(sqltext.KwInto):
-			*table, i = r.target(i + 2)
-			r.enter(*table, i+1, len(tables), reader.insert)
+			*current, i = r.targetAt(i + 2)
+			r.enter(*current, i+1, reader.insert)
 		case token.Is(sqltext.KwInsert) && r.At(i-1).Is(sqltext.KwThen):
-			r.enter(*table, i+1, len(tables), reader.insert)
+			r.enter(*current, i+1, reader.insert)
 		case token.Is(sqltext.KwMerge) && next.Is(sqltext.KwInto):
-			*table, i = r.target(i + 2)
+			*current, i = r.targetAt(i + 2)
 		case token.Is(sqltext.KwUpdate) && next.Is(sqltext.KwSet): // in ON CONFLICT or MERGE
-			r.enter(*table, i+2, len(tables), reader.assign)
+			current.upsert = r.At(i - 1).Is(sqltext.KwDo)
+			r.enter(*current, i+2, reader.assign)
 		case token.Is(sqltext.KwUpdate):
-			if name, last := r.target(i + 1); r.At(last + 1).Is(sqltext.KwSet) {
-				r.enter(name, last+2, len(tables), reader.assign)
+			if updated, last := r.targetAt(i + 1); r.At(last + 1).Is(sqltext.KwSet) {
+				r.enter(updated, last+2, reader.assign)
 			}
 		case token.Is(sqltext.KwCopy):
-			name, last := r.target(i + 1)
-			r.enter(name, last+1, len(tables), reader.copyFrom)
+			filled, last := r.targetAt(i + 1)
+			r.enter(filled, last+1, reader.copyFrom)
 		}
 	}
 }
 
-func (r reader) enter(table string, at, depth int, read func(reader, string)) {
-	switch {
-	case table == "" || !r.watches(table, ""):
-	case depth > maxNesting:
-		r.note(table, "", unknown(whyComputed))
-	default:
-		read(r.within(at, r.to), table)
+func (r reader) enter(written target, at int, read func(reader)) {
+	if r.target = written; r.table != "" && r.watches(r.table, "") {
+		read(r.within(at, r.to))
 	}
 }
 
-// target reads a table's name, with its schema and alias, and returns the index of their last token.
-func (r reader) target(i int) (table string, last int) {
+// targetAt reads a table's name, with its schema and alias, and returns the index of their last token.
+func (r reader) targetAt(i int) (found target, last int) {
 	bracketed := false
 	if r.At(i).Is(sqltext.KwOnly) {
 		if i++; r.At(i).Kind == sqltext.Open {
 			i, bracketed = i+1, true
 		}
 	}
-	for r.At(i+1).Kind == sqltext.Dot {
-		i += 2
+	for ; r.At(i+1).Kind == sqltext.Dot; i += 2 {
+		r.steps--
 	}
-	if table = r.name(i); table == "" {
-		return "", i - 1
+	if found.table = r.name(i); found.table == "" {
+		return found, i - 1
 	}
 	if bracketed || r.At(i+1).Kind == sqltext.Operator {
 		i++
 	}
-	if next := r.At(i + 1); next.Is(sqltext.KwAs) {
-		i += 2
-	} else if next.IsName() && !next.Is(sqltext.KwSet) && r.At(i+2).Is(sqltext.KwSet) {
-		i++
+	found.alias = found.table
+	if next, after := r.At(i+1), r.At(i+2); next.Is(sqltext.KwAs) {
+		i, found.alias = i+2, r.name(i+2)
+	} else if next.IsName() && !next.Is(sqltext.KwSet) && (after.Is(sqltext.KwSet) || after.Is(sqltext.KwUsing)) {
+		i, found.alias = i+1, r.name(i+1)
 	}
-	return table, i
+	return found, i
 }
 
 // items splits at commas outside brackets, up to the end of the list.
 func (r reader) items() (items []reader) {
 	start, depth, cases := r.from, 0, 0
-	for i := r.from; i < r.to; i++ {
+	for i := r.from; i < r.to && r.steps >= 0; i++ {
+		r.steps--
 		switch token := r.Tokens[i]; {
 		case token.Kind == sqltext.Open || token.Kind == sqltext.OpenBracket:
 			depth++
@@ -205,8 +233,7 @@ func (r reader) endsList(i int) bool {
 	if token.Kind != sqltext.Bare || before.Is(sqltext.KwDistinct) || before.Is(sqltext.KwAs) || before.Kind == sqltext.Dot {
 		return token.Kind == sqltext.Close || token.Kind == sqltext.Semicolon
 	}
-	// These are not reserved, but stop a list from running on into the next write.
-	return slices.Contains(listEnders, token.Word) || token.Is(sqltext.KwSet) && i > r.from && before.IsName() || token.Is(sqltext.KwInsert) && before.Is(sqltext.KwThen)
+	return slices.Contains(listEnders, token.Word)
 }
 
 // row reads a list in brackets at the start, and returns what follows it.
@@ -226,94 +253,108 @@ func (r reader) row() (items []reader, rest reader) {
 	return items, r.within(end+1, r.to)
 }
 
-// columns holds the watched columns of a list, by their places in it.
-type columns map[int]string
+// column is a watched column, and its place in a list.
+type column struct {
+	name  string
+	place int
+}
 
-func (r reader) watched(table string, list []reader) columns {
-	watched := columns{}
+func (r reader) watched(list []reader) (watched []column) {
 	for place, item := range list {
-		if name := r.name(item.from); r.watches(table, name) {
-			watched[place] = name
+		if name := r.name(item.from); name != "" && r.watches(r.table, name) {
+			watched = append(watched, column{name, place})
 		}
 	}
 	return watched
 }
 
 // fill notes a row of values. If it is nil, they are unknown.
-func (r reader) fill(table string, watched columns, values []reader) {
-	for place, column := range watched {
-		if place < len(values) && !slices.ContainsFunc(values[:place], reader.expands) {
-			r.note(table, column, values[place].evaluate(""))
+func (r reader) fill(watched []column, values []reader) {
+	// An item that ends in * fills any number of columns.
+	if star := slices.IndexFunc(values, func(value reader) bool { return r.At(value.to-1).Kind == sqltext.Operator }); star >= 0 {
+		values = values[:star]
+	}
+	if r.steps -= len(watched); r.steps < 0 {
+		return
+	}
+	for _, c := range watched {
+		if c.place < len(values) {
+			r.note(c.name, values[c.place].evaluate(""))
 		} else {
-			r.note(table, column, unknown(whyComputed))
+			r.note(c.name, unknown(whyComputed))
 		}
 	}
 }
 
-// expands reports whether an item ends in *, and so may fill several columns.
-func (r reader) expands() bool { return r.At(r.to-1).Kind == sqltext.Operator }
-
-func (r reader) insert(table string) {
+func (r reader) insert() {
 	list, rest := r.row()
 	if list == nil {
 		if !r.At(r.from).Is(sqltext.KwDefault) {
-			r.note(table, "", unknown(whyUnnamed))
+			r.note("", unknown(whyUnnamed))
 		}
 		return
 	}
-	watched := r.watched(table, list)
+	watched := r.watched(list)
 	if r.name(rest.from) == "overriding" {
 		rest.from += len([]string{"OVERRIDING", "SYSTEM", "VALUE"})
 	}
 	source, items := r.At(rest.from), rest.within(rest.from+1, r.to).items()
-	end := r.At(items[len(items)-1].to)
 	switch {
-	case end.Is(sqltext.KwUnion) || !source.Is(sqltext.KwValues) && !source.Is(sqltext.KwSelect):
-		r.fill(table, watched, nil)
+	case !source.Is(sqltext.KwValues) && !source.Is(sqltext.KwSelect) || r.reachesUnion(items[len(items)-1].to):
+		r.fill(watched, nil)
 	case source.Is(sqltext.KwSelect):
-		r.fill(table, watched, items)
+		r.fill(watched, items)
 	default:
 		for _, item := range items {
 			values, _ := item.row()
-			r.fill(table, watched, values)
+			r.fill(watched, values)
 		}
 	}
 }
 
-func (r reader) assign(table string) {
+// reachesUnion reports whether more rows are added to a query whose list ends at token i.
+func (r reader) reachesUnion(i int) bool {
+	for i < r.to && r.Tokens[i].Kind == sqltext.Bare && !r.Tokens[i].Is(sqltext.KwUnion) && !r.Tokens[i].Is(sqltext.KwWhen) {
+		items := r.within(i+1, r.to).items()
+		i = items[len(items)-1].to
+	}
+	return r.At(i).Is(sqltext.KwUnion)
+}
+
+func (r reader) assign() {
 	for _, item := range r.items() {
 		if list, rest := item.row(); list != nil {
 			values, _ := rest.within(rest.from+1, rest.to).row()
-			r.fill(table, r.watched(table, list), values)
-		} else if column := r.name(item.from); column != "" && r.watches(table, column) {
-			r.note(table, column, item.within(item.from+2, item.to).evaluate(column))
+			r.fill(r.watched(list), values)
+		} else if name := r.name(item.from); name != "" && r.watches(r.table, name) {
+			r.note(name, item.within(item.from+2, item.to).evaluate(name))
 		}
 	}
 }
 
-func (r reader) copyFrom(table string) {
+func (r reader) copyFrom() {
 	list, rest := r.row()
 	if !r.At(rest.from).Is(sqltext.KwFrom) {
 		return
 	}
 	if list == nil {
-		r.note(table, "", unknown(whyCopied))
+		r.note("", unknown(whyCopied))
 	}
-	for _, column := range r.watched(table, list) {
-		r.note(table, column, unknown(whyCopied))
+	for _, c := range r.watched(list) {
+		r.note(c.name, unknown(whyCopied))
 	}
 }
 
-// maxAmounts bounds the columns that are told apart, which only a * in a rule can reach.
-const maxAmounts = 64
-
-func (r reader) note(table, column string, n number) {
-	found := *r.found
-	i := slices.IndexFunc(found[:min(len(found), maxAmounts)], func(a policy.Amount) bool { return a.Table == table && a.Column == column })
-	if i < 0 {
-		i, found = len(found), append(found, policy.Amount{Table: table, Column: column, Value: math.Inf(-1)})
+func (r reader) note(column string, n number) {
+	if len(r.found) > maxAmounts {
+		r.steps = -1
+		return
 	}
-	switch amount := &found[i]; {
+	i := slices.IndexFunc(r.found, func(a policy.Amount) bool { return a.Table == r.table && a.Column == column })
+	if i < 0 {
+		i, r.found = len(r.found), append(r.found, policy.Amount{Table: r.table, Column: column, Value: math.Inf(-1)})
+	}
+	switch amount := &r.found[i]; {
 	case n.unknown != "":
 		amount.Unknown = n.unknown
 	case n.null:
@@ -322,5 +363,4 @@ func (r reader) note(table, column string, n number) {
 	default:
 		amount.Value = max(amount.Value, n.value)
 	}
-	*r.found = found
 }

@@ -171,13 +171,13 @@ func (e *evaluator) operand(depth int) number {
 			return n
 		}
 	case token.IsName() && e.column != "":
-		first := e.name(e.from - 1)
-		for e.At(e.from).Kind == sqltext.Dot {
-			e.from += 2
+		owner := e.alias
+		for ; e.At(e.from).Kind == sqltext.Dot; e.from += 2 {
+			owner = e.name(e.from - 1)
 		}
-		if e.name(e.from-1) == e.column {
+		if e.name(e.from-1) == e.column && (owner == e.alias || owner == "excluded" && e.upsert) {
 			// The row that ON CONFLICT turned away has been read already.
-			return number{relative: true, null: first == "excluded"}
+			return number{relative: true, null: owner != e.alias}
 		}
 	}
 	return unknown(whyComputed)
@@ -221,7 +221,9 @@ func parseNumber(data []byte) number {
 // decodeNumber reads a value in binary format. oid is 0 if the client left the type to the server.
 func decodeNumber(data []byte, oid uint32) number {
 	if oid == 0 {
-		oid = guessType(data)
+		if oid = guessType(data); oid == 0 {
+			return unknown(whyUntyped)
+		}
 	}
 	switch size := len(data); {
 	case oid == pgtype.Int2OID && size == 2:
@@ -240,23 +242,21 @@ func decodeNumber(data []byte, oid uint32) number {
 	return unknown(whyNoNumber)
 }
 
-// guessType goes by size. Eight bytes are a float if its exponent would make an integer huge.
+// guessType goes by size. It returns 0 for what may be a positive float, whose
+// exponent would make a huge integer. A negative one is negative either way.
 func guessType(data []byte) uint32 {
-	const numericZero, hugeInteger = 0x0000_ffff_0000, 1 << 56
-	switch len(data) {
-	case 2:
+	const numericZero, smallestExponent = 0x0000_ffff_0000, 0x30
+	switch size := len(data); {
+	case size == 2:
 		return pgtype.Int2OID
-	case 4:
+	case size != 4 && size != 8 || size == 8 && binary.BigEndian.Uint64(data)>>16 == numericZero:
+		return pgtype.NumericOID
+	case int8(data[0]) >= smallestExponent:
+		return 0
+	case size == 4:
 		return pgtype.Int4OID
-	case 8:
-		if whole := int64(binary.BigEndian.Uint64(data)); whole>>16 == numericZero {
-			return pgtype.NumericOID
-		} else if -hugeInteger < whole && whole < hugeInteger {
-			return pgtype.Int8OID
-		}
-		return pgtype.Float8OID
 	}
-	return pgtype.NumericOID
+	return pgtype.Int8OID
 }
 
 // decodeNumeric reads a count, a weight, a sign, a scale, and digits in base 10,000.

@@ -199,12 +199,14 @@ func copies(alerts []*Alert) []Alert {
 	return copied
 }
 
-// Alerts returns the alerts, the one that began last first.
+// Alerts returns the alerts, the latest first.
 func (b *Book) Alerts() []Alert {
 	b.mu.Lock()
 	alerts := copies(b.alerts)
 	b.mu.Unlock()
 	slices.Reverse(alerts)
+	// Whole seconds keep a flood from shuffling the list.
+	slices.SortStableFunc(alerts, func(x, y Alert) int { return cmp.Compare(y.Last.Unix(), x.Last.Unix()) })
 	return alerts
 }
 

@@ -220,9 +220,10 @@ func (in *incident) leastTelling() int {
 	return keptFirst + max(0, slices.IndexFunc(in.alerts[keptFirst:], func(a *Alert) bool { return !isProbe(a.Event) || a.Answers.Ran == 0 }))
 }
 
-// closing returns the event that sums up the incident, or nil if its own events say it all.
+// closing returns the event that sums up the incident. It is nil if no probe
+// reached the server, since then the incident's own events say it all.
 func (in *incident) closing() *eventlog.Event {
-	if in.Probes == 0 || in.Events == 1 && in.Answers.Ran == 0 {
+	if in.Answers.Ran+in.Answers.Failed == 0 {
 		return nil
 	}
 	e := eventlog.New(eventlog.IncidentClosed, fmt.Sprintf("an incident of %s ended", plural(in.Events, "event")))
