@@ -1,5 +1,6 @@
 // Package demo runs the real firewall in front of a throwaway PostgreSQL, and
-// shows a statement passing, one blocked and one throttled.
+// shows a statement passing, one blocked and one throttled. Then it serves the
+// console, and a bank to attack.
 package demo
 
 import (
@@ -13,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 
+	"github.com/pgmoat/pgmoat/internal/demo/bank"
 	"github.com/pgmoat/pgmoat/internal/pgtest"
 )
 
@@ -29,6 +31,8 @@ type Options struct {
 	Program string
 	// Exit ends the demo after the tour.
 	Exit bool
+	// Browse, if set, is given the URLs of the console and the bank.
+	Browse func(url string)
 }
 
 // Run gives the tour, then prints the firewall's events until ctx ends. It
@@ -65,9 +69,15 @@ func run(ctx context.Context, out io.Writer, options Options) (err error) {
 	}
 	defer eventReader.Close()
 	defer eventWriter.Close()
-	firewall, err := pgtest.StartFirewall(ctx, server.Addr, pgtest.FirewallOptions{
-		Program: options.Program, Files: map[string]string{"policy.yaml": policy}, Events: eventWriter,
-	})
+	state, err := os.MkdirTemp("", "pgmoat-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(state)
+	how := pgtest.FirewallOptions{
+		Program: options.Program, Args: []string{"--state", state}, Files: map[string]string{"policy.yaml": policy}, Events: eventWriter,
+	}
+	firewall, err := pgtest.StartFirewall(ctx, server.Addr, how)
 	if err != nil {
 		return err
 	}
@@ -84,11 +94,37 @@ func run(ctx context.Context, out io.Writer, options Options) (err error) {
 		return err
 	}
 
+	// A restart leaves the tour's attack behind, so that the visitor's is what raises the status.
+	admin, err := pgtest.FreeAddr(ctx)
+	if err := errors.Join(err, firewall.Stop()); err != nil {
+		return err
+	}
+	if err := t.awaitStop(ctx); err != nil {
+		return err
+	}
+	how.Addr, how.Args = firewall.Addr, append(how.Args, "--admin", admin)
+	restarted, err := pgtest.StartFirewall(ctx, server.Addr, how)
+	if err != nil {
+		return err
+	}
+	firewall = restarted
+	console := "http://" + admin + "/"
+	site, err := bank.Start(ctx, bank.Options{Server: server, Firewall: firewall.Addr, Console: console})
+	if err != nil {
+		return err
+	}
+	defer site.Close()
+	fmt.Fprintf(out, "\nAttack a tiny bank with the firewall off and on, and watch the console.\n\n    Bank:     %s\n    Console:  %s\n", site.URL, console)
+	if options.Browse != nil {
+		options.Browse(console)
+		options.Browse(site.URL)
+	}
+
 	psql := "psql"
 	if _, err := exec.LookPath(psql); err != nil {
 		psql = server.Program(psql)
 	}
-	fmt.Fprintf(out, "\nTry it from another terminal. Events appear here, and Ctrl-C cleans up.\n\n    %s %s\n\n", psql, t.url)
+	fmt.Fprintf(out, "\nOr try it from another terminal. Events appear here, and Ctrl-C cleans up.\n\n    %s %s\n\n", psql, t.url)
 	for {
 		select {
 		case event := <-t.events:

@@ -6,3 +6,9 @@ rules:
     action: throttle
     concurrency: 1
     max_wait: 30s
+  - name: large-transfers
+    when: {value_above: {column: transfers.amount, limit: 5000}}
+    action: log
+  - name: repeated-transfers
+    when: {user: [bank], min_repeats: 3}
+    action: log

@@ -102,20 +102,36 @@ func (t tour) query(ctx context.Context, sql string) (rows [][][]byte, took time
 var (
 	blockedEvent = regexp.MustCompile(string(eventlog.QueryBlocked))
 	waitedEvent  = regexp.MustCompile(string(eventlog.QueryThrottled) + `.* after=[1-9]`)
+	stoppedEvent = regexp.MustCompile(`^\S+ ` + string(eventlog.Stopped))
 	longField    = regexp.MustCompile(`  (user|reason|sql|suspect|allow|remedy|event)=`)
 )
 
 // showEvent waits for the next matching event, and prints it folded to fit a terminal.
 func (t tour) showEvent(ctx context.Context, wanted *regexp.Regexp) error {
+	event, err := t.awaitEvent(ctx, wanted)
+	if err == nil {
+		fmt.Fprintf(t.out, "\n   Its event:\n\n    %s\n", longField.ReplaceAllString(event, "\n        $1="))
+	}
+	return err
+}
+
+// awaitStop passes over the rest of the events of a firewall that has been stopped.
+func (t tour) awaitStop(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, tourTimeout)
+	defer cancel()
+	_, err := t.awaitEvent(ctx, stoppedEvent)
+	return err
+}
+
+func (t tour) awaitEvent(ctx context.Context, wanted *regexp.Regexp) (string, error) {
 	for {
 		select {
 		case event := <-t.events:
 			if wanted.MatchString(event) {
-				fmt.Fprintf(t.out, "\n   Its event:\n\n    %s\n", longField.ReplaceAllString(event, "\n        $1="))
-				return nil
+				return event, nil
 			}
 		case <-ctx.Done():
-			return fmt.Errorf("pgmoat wrote no event like %q: %w", wanted, ctx.Err())
+			return "", fmt.Errorf("pgmoat wrote no event like %q: %w", wanted, ctx.Err())
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package pgtest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -15,6 +16,8 @@ import (
 type FirewallOptions struct {
 	// Program defaults to the pgmoat beside the running program.
 	Program string
+	// Addr defaults to a free one.
+	Addr string
 	// Args follow the ones that give the addresses.
 	Args []string
 	// Env defaults to [CleanEnviron], so that no PGMOAT_* variable has a say.
@@ -41,7 +44,8 @@ func StartFirewall(ctx context.Context, upstream string, options FirewallOptions
 		options.Env = CleanEnviron()
 	}
 
-	return startFront(ctx, options.Program, func(dir *workDir, addr string) (*Process, error) {
+	front, err := startFront(ctx, options.Program, func(dir *workDir, addr string) (*Process, error) {
+		addr = cmp.Or(options.Addr, addr)
 		args := slices.Concat([]string{"serve", "--listen", addr, "--upstream", upstream}, options.Args)
 		if _, ok := options.Files["policy.yaml"]; ok {
 			args = append(args, "--policy", dir.file("policy.yaml"))
@@ -53,4 +57,8 @@ func StartFirewall(ctx context.Context, upstream string, options FirewallOptions
 		cmd.Env, cmd.Stdout = options.Env, options.Events
 		return dir.serve(ctx, cmd, syscall.SIGTERM, Listening(addr))
 	})
+	if err == nil {
+		front.Addr = cmp.Or(options.Addr, front.Addr)
+	}
+	return front, err
 }
