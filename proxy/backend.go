@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -138,6 +139,10 @@ func (c *conn) account(kind byte, body []byte) (*Refusal, error) {
 	case kind == msgEmptyQuery && asked == msgExecute, kind == msgParseComplete && asked == msgParse,
 		kind == msgCloseComplete && asked == msgClose, (kind == msgRowDescription || kind == msgNoData) && asked == msgDescribe:
 		c.answer(first, Completed)
+	case kind == msgParameterTypes && asked == msgDescribe && first.statement != nil:
+		if !bytes.Equal(first.statement.describedTypes, body) {
+			first.statement.describedTypes = bytes.Clone(body)
+		}
 	case kind == msgBindComplete && asked == msgBind:
 		c.unreported = true // planning runs functions
 		c.answer(first, Completed)

@@ -48,6 +48,7 @@ const (
 	msgParseComplete    = '1'
 	msgBindComplete     = '2'
 	msgCloseComplete    = '3'
+	msgParameterTypes   = 't'
 	msgRowDescription   = 'T'
 	msgNoData           = 'n'
 	msgDataRow          = 'D'

@@ -181,12 +181,14 @@ func (c *conn) dispatch(message []byte, size int, refusal *Refusal) error {
 		return c.onBind(message, len(message) < size)
 	case msgExecute:
 		return c.onExecute(message)
+	case msgDescribe:
+		return c.onDescribe(message)
 	case msgClose:
 		return c.onClose(message)
 	case msgFunctionCall:
 		return c.onFunctionCall(message)
 	default:
-		return c.stageMessage(message, &owed{kind: message[0]})
+		return c.stageMessage(message, &owed{kind: msgSync})
 	}
 }
 

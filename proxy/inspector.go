@@ -101,7 +101,9 @@ type Statement struct {
 	Note any
 	Mark uint64
 
-	parameterTypes []byte // as in Parse, with their count
+	// parameterTypes are as in Parse, with their count. describedTypes are those
+	// that the server then chose, if the client asked, and are guarded by conn.mu.
+	parameterTypes, describedTypes []byte
 }
 
 // Run is a statement with its values, ready to be executed.

@@ -17,7 +17,8 @@ type owed struct {
 	note    any
 	// refusal replaces the error that a substitute raises.
 	refusal *Refusal
-	// name is the prepared statement that becomes statement, or is closed.
+	// name is the prepared statement that becomes statement, or is closed. A
+	// Describe has only a statement.
 	name      *preparedName
 	statement *Statement
 	fence     *fence

@@ -131,7 +131,9 @@ func (c *conn) onBind(message []byte, streamed bool) error {
 	// An unknown name fails, or was prepared by code that was inspected in its turn.
 	var bound portal
 	if statement != nil {
-		c.bound = Values{body: values, types: statement.parameterTypes}
+		c.mu.Lock()
+		c.bound = Values{body: values, types: statement.parameterTypes, described: statement.describedTypes}
+		c.mu.Unlock()
 		if streamed || len(message) > maxBufferedBind {
 			c.bound = Values{Streamed: true}
 		}
@@ -198,6 +200,17 @@ func (c *conn) start(message []byte, again bool) (*Refusal, error) {
 		c.executed, c.flushDue = true, entry.watched
 	}
 	return nil, err
+}
+
+func (c *conn) onDescribe(message []byte) (err error) {
+	entry := owed{kind: msgDescribe}
+	if body := message[headerSize:]; len(body) > 0 && body[0] == 'S' {
+		name, _, _ := cutName(body[1:])
+		if entry.statement, err = c.statementNamed(name); err != nil {
+			return err
+		}
+	}
+	return c.stageMessage(message, &entry)
 }
 
 func (c *conn) onClose(message []byte) error {

@@ -1,14 +1,18 @@
 package proxy
 
-import "encoding/binary"
+import (
+	"cmp"
+	"encoding/binary"
+)
 
 // Values are the parameters of a Bind, on loan. The zero value has none.
 type Values struct {
 	// Streamed is set for a Bind so large that its values are not read.
 	Streamed bool
 
-	body  []byte // the Bind after its two names
-	types []byte
+	body []byte // the Bind after its two names
+	// types are the client's, and described the server's. Both start with a count.
+	types, described []byte
 }
 
 // Value is one parameter.
@@ -16,7 +20,7 @@ type Value struct {
 	// Data is nil for NULL.
 	Data   []byte
 	Binary bool
-	// Type is the OID that the client gave in Parse, or 0.
+	// Type is the OID that the client gave in Parse or was told by Describe, or 0.
 	Type uint32
 }
 
@@ -57,12 +61,17 @@ func (v Values) walk(yield func(Value) bool) (rest []byte, ok bool) {
 		}
 		// One format code stands for all the values.
 		value.Binary = formats > 0 && v.body[2+2*min(i, formats-1)+1] == 1
-		if at := 2 + 4*i; at+4 <= len(v.types) {
-			value.Type = binary.BigEndian.Uint32(v.types[at:])
-		}
+		value.Type = cmp.Or(typeAt(v.types, i), typeAt(v.described, i))
 		if !yield(value) {
 			return nil, false
 		}
 	}
 	return rest, true
+}
+
+func typeAt(types []byte, i int) uint32 {
+	if at := 2 + 4*i; at+4 <= len(types) {
+		return binary.BigEndian.Uint32(types[at:])
+	}
+	return 0
 }
