@@ -57,6 +57,11 @@ func (m Match) Why() string {
 // It returns nil if nothing matched.
 func (d *Decision) Strongest() *Match {
 	for i := range d.Matches {
+		if m := &d.Matches[i]; m.Unreliable && d.Would == Log {
+			return m // a block that was held back says more than any log rule
+		}
+	}
+	for i := range d.Matches {
 		m := &d.Matches[i]
 		if d.Action > Log && m.Enforced && m.Rule.Action == d.Action || d.Action <= Log && m.would() == d.Would {
 			return m

@@ -104,7 +104,7 @@ func fit(ctx context.Context, samples []*Sample, options TrainOptions, members i
 			Trees: boostRounds, MaxDepth: 6, MinLeaf: 3, FeaturesPerSplit: max(data.Width/4, 1), RowShare: 0.7,
 			Workers: options.Workers, Progress: func(int, int) { step() },
 		},
-		Loss: forest.Huber, HuberDelta: 0.1, LearningRate: 0.05, L2: 1, Members: members,
+		Loss: forest.Huber, HuberDelta: 0.05, LearningRate: 0.05, L2: 1, Members: members,
 	})
 	return m, err
 }

@@ -55,6 +55,8 @@ type Attempt struct {
 	run     run
 	sample  *Sample
 	onTrial bool
+	// fearedBefore is restored once the run has shown its true time.
+	fearedBefore float32
 }
 
 // Record returns the history that the attempt adds to.
@@ -139,6 +141,10 @@ func (p *Predictor) UsePlan(a *Attempt, shape string, plan *Plan) {
 	a.Cost, a.Rows, a.HasPlan = plan.Cost(), plan.Rows(), true
 	r.mu.Lock()
 	r.planned, r.plannedHash = a.Estimate, a.run.values.Hash
+	if ms := float32(Milliseconds(a.Time)); ms > max(r.Peak, r.Feared) {
+		a.fearedBefore, r.Feared, r.PeakAge = r.Feared, ms, 0
+		r.summarise()
+	}
 	r.mu.Unlock()
 }
 
@@ -191,6 +197,9 @@ func (p *Predictor) Finish(a *Attempt, took time.Duration, cutShort bool) {
 	r.mu.Lock()
 	if a.onTrial && !cutShort && took < r.Typical()/2 {
 		r.Count, r.Strikes, r.blockedSince = 0, 0, time.Time{}
+	}
+	if a.sample != nil && !cutShort && r.Feared == float32(Milliseconds(a.Time)) {
+		r.Feared = a.fearedBefore
 	}
 	piledUp := p.piledUp(a, took)
 	news := !piledUp && r.add(next)

@@ -37,7 +37,7 @@ func fitRates(samples []*Sample, prior rates, depth int, step func()) rates {
 		// pull is the weight of the prior, in samples.
 		pull = 0.15
 		// An error beyond this many logarithms counts for no more.
-		knee = 0.15
+		knee = 0.05
 	)
 	type term struct {
 		rate   int

@@ -48,6 +48,8 @@ type knowledge struct {
 	// Peak is the longest time of late, in milliseconds, and PeakAge the runs since.
 	Peak    float32 `json:"peak"`
 	PeakAge uint32  `json:"peak_age"`
+	// Feared is the longest time of late that was predicted for a run that never came, such as a blocked one.
+	Feared float32 `json:"feared,omitempty"`
 	// Varies is set once a plan has shown that values matter.
 	Varies bool `json:"varies,omitempty"`
 	// Strikes counts the trials in a row that proved the shape slow.
@@ -140,7 +142,7 @@ func (r *Record) add(next run) (news bool) {
 	}
 	switch {
 	case r.PeakAge > memory:
-		r.Peak, r.PeakAge = 0, 0
+		r.Peak, r.Feared, r.PeakAge = 0, 0, 0
 		for age := range r.kept() {
 			r.Peak = max(r.Peak, r.run(age).MS)
 		}
@@ -157,7 +159,7 @@ func (r *Record) summarise() {
 	r.typical.Store(int64(r.lately(everyRun).Time))
 	var ceiling time.Duration
 	if r.Count >= keptRuns || r.Count >= settlingRuns && !r.Varies {
-		ceiling = duration(float64(r.Peak))
+		ceiling = duration(float64(max(r.Peak, r.Feared)))
 	}
 	r.ceiling.Store(int64(ceiling))
 }

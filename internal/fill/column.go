@@ -19,7 +19,9 @@ type column struct {
 	limits []limits
 	// partitions is set if the column decides the partition.
 	partitions bool
-	key        *foreignKey
+	// given is set if the user listed its values, which then stand even under a foreign key.
+	given bool
+	key   *foreignKey
 	// counts is set if it must differ in each row, and required if it must never be NULL.
 	counts, required bool
 	largestHeld      float64
@@ -45,7 +47,7 @@ func newColumn(t *table, source *dbschema.Column, listed []string, seed uint64) 
 		c.partitions = c.partitions || strings.Contains(condition, "("+c.Name+" IS NOT NULL)")
 	}
 	if listed != nil {
-		common.listed, c.partitions = listed, false
+		common.listed, c.partitions, c.given = listed, false, true
 	}
 	if c.required = c.required || c.partitions; !c.partitions {
 		c.limits = []limits{common}

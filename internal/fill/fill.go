@@ -151,7 +151,7 @@ func (p *Plan) survey(ctx context.Context, conn *pgx.Conn, t *table, mayAppend b
 		}
 		for _, name := range key.Columns {
 			c := t.column(name)
-			if key.optional = key.optional && !c.NotNull; c.key == nil {
+			if key.optional = key.optional && !c.NotNull; c.key == nil && !c.given {
 				c.key = key
 			}
 		}

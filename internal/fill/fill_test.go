@@ -72,11 +72,12 @@ func wantAnswer(t *testing.T, conn *pgx.Conn, sql, want string) {
 func TestTheServerAcceptsEveryRow(t *testing.T) {
 	for seed := range uint64(3) {
 		conn, _ := connect(t, awkward)
-		if err := load(t, conn, Options{Rows: 500, Seed: seed, TableRows: map[string]int{"stores": 20}, Values: map[string][]string{"regions.n": {"7", "9"}}}); err != nil {
+		if err := load(t, conn, Options{Rows: 500, Seed: seed, TableRows: map[string]int{"stores": 20}, Values: map[string][]string{"regions.n": {"7", "9"}, "sales.store": {"3"}}}); err != nil {
 			t.Fatal(err)
 		}
 		wantAnswer(t, conn, `SELECT count(*) FROM "Odd Schema"."Every Type"`, "500")
 		wantAnswer(t, conn, "SELECT count(*) FROM moods", "60")
+		wantAnswer(t, conn, "SELECT array_agg(DISTINCT store) FROM sales", "{3}")
 		wantAnswer(t, conn, "SELECT count(*) FROM flags", "2")
 		wantAnswer(t, conn, "SELECT count(*) FROM sales_2", "250")
 		wantAnswer(t, conn, "SELECT array_agg(DISTINCT n) FROM regions", "{7,9}")

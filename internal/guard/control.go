@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/pgmoat/pgmoat/internal/throttle"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
+	"github.com/pgmoat/pgmoat/timing"
 )
 
 // maxWaitInTransaction bounds a wait whatever the rule says, because the client
@@ -45,6 +47,10 @@ func (s *session) control(run *proxy.Run) {
 		return
 	}
 	d := &s.decision
+	if c := s.usualRuns[s.analysis]; c != nil && s.usual(run) && c.measure == run.Note && c.timedBy == d.TimeoutRule && c.timeout == d.Timeout && slices.Equal(c.overruns, d.Overruns) {
+		run.Note, run.Timeout, run.Watch = c, c.timeout, true
+		return
+	}
 	c := &controlledRun{overruns: slices.Clone(d.Overruns), timedBy: d.TimeoutRule, timeout: d.Timeout, expected: s.facts.Predicted, begin: s.begin()}
 	c.measure = run.Note
 	for _, match := range d.Matches {
@@ -58,7 +64,25 @@ func (s *session) control(run *proxy.Run) {
 	} else if c.timedBy != nil {
 		c.about = s.event(eventlog.QueryTimedOut, "", &policy.Match{Rule: c.timedBy, Enforced: true})
 	}
+	if s.usual(run) {
+		if s.usualRuns == nil || len(s.usualRuns) >= maxUsualRuns {
+			s.usualRuns = map[*analysis]*controlledRun{}
+		}
+		s.usualRuns[s.analysis] = c
+	}
 	run.Note, run.Timeout, run.Watch = c, c.timeout, true
+}
+
+// maxUsualRuns bounds the runs that a connection keeps for using again.
+const maxUsualRuns = 16
+
+// usual reports whether a run is of a fast statement that is only timed, and
+// whose event would say the same each time. A rule's timeout covers nearly every
+// statement, so these must cost next to nothing.
+func (s *session) usual(run *proxy.Run) bool {
+	_, fast := run.Note.(*timing.Record)
+	return fast && s.decision.Action != policy.Throttle && !s.rules.Policy.Events.RawText &&
+		len(s.source.sql) < largeText && !bytes.Contains(s.source.sql, []byte("/*"))
 }
 
 // eventBy returns a new event about the run, in the name of one rule.

@@ -20,8 +20,10 @@ type session struct {
 	wire   proxy.Wire
 	// probing is the time that the last message's plans took.
 	probing time.Duration
-	tracked *behaviour.Client
-	parses  loggedParses
+	// usualRuns holds runs that may be used again: see [session.usual].
+	usualRuns map[*analysis]*controlledRun
+	tracked   *behaviour.Client
+	parses    loggedParses
 }
 
 func (s *session) Ambiguous(text []byte) bool { return sqltext.DependsOnDialect(text) }

@@ -39,7 +39,7 @@ func newLoggingStack(t *testing.T, policy string) (s *stack, probes func() int) 
 }
 
 func TestAHeavyQueryIsCaughtTheFirstTimeHoweverItIsWrapped(t *testing.T) {
-	s := newStack(t, blockHeavy)
+	s := newStack(t, strings.Replace(blockHeavy, "[", "[{name: injection, enabled: false}, ", 1))
 	for name, c := range map[string]struct{ allowed, blocked string }{
 		"alone":               {"", crossJoin},
 		"in a transaction":    {"BEGIN", crossJoin},

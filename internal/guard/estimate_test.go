@@ -1,0 +1,121 @@
+package guard
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/pgmoat/pgmoat/policy"
+	"github.com/pgmoat/pgmoat/proxy"
+	"github.com/pgmoat/pgmoat/timing"
+)
+
+const cheapPlan = `{"Node Type": "Index Scan", "Total Cost": 8, "Plan Rows": 1}`
+
+// countingWire answers each probe with a cheap plan.
+type countingWire struct {
+	proxy.Wire
+	probes int
+	named  *proxy.Statement
+}
+
+func (w *countingWire) Plan([]byte, time.Duration) ([]byte, error) {
+	w.probes++
+	return []byte(cheapPlan), nil
+}
+
+func (w *countingWire) Prepared(string) *proxy.Statement { return w.named }
+
+func guardWith(tb testing.TB, yaml string) *Guard {
+	tb.Helper()
+	p, err := policy.Parse("policy.yaml", []byte(yaml))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	rules, err := NewRules(p)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	g := New(rules, Options{})
+	tb.Cleanup(g.Close)
+	return g
+}
+
+const reportRules = `rules:
+  - {name: slow, when: {min_predicted_time: 2s}, action: throttle, concurrency: 2, budget: 10s/1m, timeout: 5m}
+  - {name: dear, when: {min_plan_cost: 1000000}, action: block}`
+
+// sender returns a function that sends a text, which runs in a tenth of a millisecond.
+func sender(g *Guard, wire proxy.Wire, sql string) func() {
+	session, text := g.Open(&proxy.Client{User: "app", Database: "shop"}, wire), []byte(sql)
+	var statement proxy.Statement
+	var run proxy.Run
+	return func() {
+		statement = proxy.Statement{Text: text, Settings: proxy.Settings{Encoding: "UTF8"}}
+		run, _ = session.Bind(&statement, proxy.Values{})
+		_ = session.Start(&run)
+		session.Finish(run.Note, proxy.Outcome{Elapsed: 100 * time.Microsecond, Exact: true})
+	}
+}
+
+func TestAKnownFastStatementCausesNoProbeAndNoAllocation(t *testing.T) {
+	for _, sql := range []string{"SELECT a FROM t WHERE id = 7", "UPDATE t SET a = 1 WHERE id = 7; SELECT 1; COMMIT", "EXECUTE p(7)", "COMMIT"} {
+		wire := &countingWire{named: &proxy.Statement{Text: []byte("PREPARE p AS SELECT $1"), Settings: proxy.Settings{Encoding: "UTF8"}}}
+		send := sender(guardWith(t, reportRules), wire, sql)
+		for range 5 {
+			send()
+		}
+		wire.probes = 0
+		if allocations := testing.AllocsPerRun(500, send); allocations > 0 || wire.probes > 0 {
+			t.Errorf("%s: %v allocations and %d probes", sql, allocations, wire.probes)
+		}
+	}
+}
+
+func TestCheckUsesARecordsPlanAndTime(t *testing.T) {
+	checker := guardWith(t, "rules: [{name: slow, when: {min_predicted_time: 10s}, action: block}]").NewChecker()
+	for i, c := range []struct {
+		sql  string
+		cost float64
+		took time.Duration
+		want policy.Action
+	}{
+		{"SELECT * FROM a WHERE n < 5", 10, time.Millisecond, policy.Allow},
+		{"SELECT * FROM a WHERE n < 6", 1e10, 0, policy.Block},
+		{"CALL nightly()", 0, time.Minute, policy.Allow},
+		{"CALL nightly()", 0, 0, policy.Block},
+		{"COMMIT", 0, time.Minute, policy.Allow},
+		{"COMMIT", 0, 0, policy.Allow},
+	} {
+		in := Input{SQL: []byte(c.sql), Took: c.took}
+		if c.cost > 0 {
+			in.Plan, _ = timing.ParsePlan(fmt.Appendf(nil, `{"Node Type": "Seq Scan", "Total Cost": %g}`, c.cost))
+		}
+		if got := checker.Check(in).Action; got != c.want {
+			t.Errorf("record %d: got %v, want %v", i, got, c.want)
+		}
+	}
+}
+
+func TestAConnectionRemembersItsHeaviestCursors(t *testing.T) {
+	var open cursors
+	for i := range 10 * maxCursors {
+		attempt := &timing.Attempt{}
+		attempt.Time = time.Hour / time.Duration(1+i)
+		open.keep(fmt.Sprint(i), &cursor{attempt: attempt})
+	}
+	if len(open) != maxCursors || open["0"] == nil {
+		t.Errorf("%d cursors, the first being %v", len(open), open["0"])
+	}
+}
+
+func BenchmarkKnownFast(b *testing.B) {
+	for name, yaml := range map[string]string{"default": "mode: enforce", "rules": reportRules} {
+		b.Run(name, func(b *testing.B) {
+			send := sender(guardWith(b, yaml), &countingWire{}, "SELECT abalance FROM pgbench_accounts WHERE aid = 73912")
+			for b.Loop() {
+				send()
+			}
+		})
+	}
+}
