@@ -30,7 +30,8 @@ func (in *inspector) call(id sqltext.NodeID) {
 			in.report(ReachHidden, id)
 		}
 	case own&readsVersion != 0:
-		if in.app && in.within(id, steering) {
+		// A row that records the login too is an audit's.
+		if audit := node.Clause == sqltext.ClauseValues && in.has(node.Parent, readsLogin) && parent.Kind == sqltext.NodeList; in.app && in.within(id, steering) && !audit {
 			in.report(ServerVersion, id)
 		}
 	case own&worksHard != 0:
@@ -42,7 +43,7 @@ func (in *inspector) call(id sqltext.NodeID) {
 		if in.app && unrelated(node) && in.facts[node.Child].own&decodes != 0 {
 			in.report(EncodedText, id)
 		}
-	case own&(slices|codes) != 0:
+	case own&(dissects|codes) != 0:
 		if hidden && unrelated(node) && (own == codes || node.Clause == sqltext.ClauseLimit) && in.has(id, readsApp|readsCatalog|readsServer) {
 			in.report(PeekHidden, id)
 		}

@@ -2,6 +2,7 @@ package detector
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
@@ -33,11 +34,13 @@ func (in *inspector) comments(tree *sqltext.Tree, stacked Span) {
 			break
 		}
 	}
+	// Without a string there was none for input to leave.
+	quoted := slices.ContainsFunc(t.Tokens, func(token sqltext.Token) bool { return token.Kind == sqltext.String })
 	for i, comment := range t.Comments {
 		span := Span{Start: int(comment.Start), End: int(comment.End)}
 		ends := i == len(t.Comments)-1 && t.TokenAfter(comment.Start) == len(t.Tokens) && t.FollowsCode(i)
 		switch cut := t.CutBy(i); {
-		case cut != sqltext.CutNothing && query, cut == sqltext.CutQuote && ends:
+		case cut != sqltext.CutNothing && (app || ends && (query && cut != sqltext.CutQuote || cut == sqltext.CutQuote && quoted)):
 			in.reportSpan(cutFindings[cut], span)
 		case comment.Flags&sqltext.Unterminated != 0 && in.code == sqltext.NotCode:
 			in.reportSpan(Unterminated, span)

@@ -28,6 +28,7 @@ const (
 	AndSwitch
 	AndIdiom
 	TestRetested
+	SelfComparison
 	EmptyValue
 
 	ProbeTable
@@ -110,20 +111,21 @@ const (
 )
 
 var findings = [Findings]struct{ name, meaning string }{
-	OrTrue:       {"or_true", "an always-true OR widens a filter"},
-	OrTrueLeads:  {"or_true_leads", "an OR and an always-true test cut a filter in two"},
-	OrTrueFirst:  {"or_true_first", "a filter starts with an always-true test and OR"},
-	OrConstant:   {"or_constant", "a comparison of constants is ORed with a filter"},
-	OrComputed:   {"or_computed", "a test that no row can change is ORed with a filter"},
-	OrSession:    {"or_session", "a test of the session or the clock is ORed with a filter"},
-	OrCovers:     {"or_covers", "an OR matches all that the test before it does, and more"},
-	OrBroad:      {"or_broad", "an OR after a value adds a test that most rows pass"},
-	OrBare:       {"or_bare", "an OR without brackets follows a value"},
-	AndConstant:  {"and_constant", "a comparison of constants follows a value"},
-	AndSwitch:    {"and_switch", "a filter holds a test of constants, as templates write"},
-	AndIdiom:     {"and_idiom", "1=1 or a similar idiom follows a value"},
-	TestRetested: {"test_retested", "IS turns a comparison into one that nearly every row passes"},
-	EmptyValue:   {"empty_value", "the value before an OR is empty or negative"},
+	OrTrue:         {"or_true", "an always-true OR widens a filter"},
+	OrTrueLeads:    {"or_true_leads", "an OR and an always-true test cut a filter in two"},
+	OrTrueFirst:    {"or_true_first", "a filter starts with an always-true test and OR"},
+	OrConstant:     {"or_constant", "a comparison of constants is ORed with a filter"},
+	OrComputed:     {"or_computed", "a test that no row can change is ORed with a filter"},
+	OrSession:      {"or_session", "a test of the session or the clock is ORed with a filter"},
+	OrCovers:       {"or_covers", "an OR matches all that the test before it does, and more"},
+	OrBroad:        {"or_broad", "an OR after a value adds a test that most rows pass"},
+	OrBare:         {"or_bare", "an OR without brackets follows a value"},
+	AndConstant:    {"and_constant", "a comparison of constants follows a value"},
+	AndSwitch:      {"and_switch", "a filter holds a test of constants, as templates write"},
+	AndIdiom:       {"and_idiom", "1=1 or a similar idiom follows a value"},
+	TestRetested:   {"test_retested", "IS turns a comparison into one that nearly every row passes"},
+	SelfComparison: {"self_comparison", "a whole filter compares a column with itself"},
+	EmptyValue:     {"empty_value", "the value before an OR is empty or negative"},
 
 	ProbeTable:        {"probe_table", "a filter asks a question about a whole other table"},
 	ProbeFiltered:     {"probe_filtered", "a filter asks a question that has nothing to do with its rows"},

@@ -68,7 +68,9 @@ func (in *inspector) inspect(t *sqltext.Text, found *Evidence) {
 		in.command(statement)
 		// Parents come after their children, so this visits them first.
 		for id := root; id >= first; id-- {
-			in.visit(id)
+			if node := &in.nodes[id]; node.Kind != sqltext.NodeColumn && node.Kind != sqltext.NodeParam {
+				in.visit(id)
+			}
 		}
 		first = root + 1
 	}
@@ -94,7 +96,9 @@ func (in *inspector) gatherTraits() {
 		node, facts := &in.nodes[id], &in.facts[id]
 		switch node.Kind {
 		case sqltext.NodeLiteral:
-			facts.own = holdsValue
+			if word := in.t.Tokens[node.From].Word; word != sqltext.KwTrue && word != sqltext.KwFalse {
+				facts.own = holdsValue
+			}
 		case sqltext.NodeCall:
 			facts.own = in.callTraits(node)
 		case sqltext.NodeTable:
@@ -217,7 +221,7 @@ func (in *inspector) visit(id sqltext.NodeID) {
 		in.chain(id)
 	case sqltext.NodeCall:
 		in.call(id)
-		if parent.Kind == sqltext.NodeAnd && in.facts[id].own == slices {
+		if parent.Kind == sqltext.NodeAnd && in.facts[id].own == dissects {
 			in.probe(id)
 		}
 	case sqltext.NodeLiteral:

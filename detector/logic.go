@@ -86,13 +86,14 @@ func (in *inspector) orArm(before, id sqltext.NodeID, bare bool) {
 		in.reportArm(OrBare, before, id)
 	}
 	switch {
+	case arm.Uses == 0 && in.isIdiom(id):
 	case closed && !bare && in.t.At(in.valueBefore(arm.From)).Kind == sqltext.String && in.echoes(arm, &in.nodes[before]):
 	case arm.Uses == 0 && arm.Truth == sqltext.TruthUnknown:
 		in.reportArm(OrComputed, before, id)
 	case arm.Uses == 0:
 		// In brackets, (owner = 5 OR 'guest' = 'admin') is a template's.
 		numbers := in.t.Tokens[arm.From].Kind != sqltext.String && !in.echoes(arm, &in.nodes[before])
-		if afterValue && !in.isIdiom(id) && !in.isSwitch(arm) && (numbers || bare) {
+		if afterValue && !in.isSwitch(arm) && (numbers || bare) {
 			in.reportArm(OrConstant, before, id)
 		}
 	case closed && in.asksSession(id):
@@ -138,7 +139,7 @@ func (in *inspector) echoes(test, before *sqltext.Node) bool {
 	const nearest = 12
 	for _, own := range in.t.Tokens[test.From:min(test.To, test.From+nearest)] {
 		for _, other := range in.t.Tokens[max(before.From, before.To-nearest):before.To] {
-			if own.IsValue() && own.Kind == other.Kind && string(in.t.Source(own)) == string(in.t.Source(other)) {
+			if in.t.SameValue(own, other) {
 				return true
 			}
 		}
@@ -262,6 +263,9 @@ func (in *inspector) constantTest(id sqltext.NodeID) {
 	case top.Join == sqltext.OpWhen:
 		in.constantCase(id, top.Parent)
 	case !node.Clause.Filters() || parent.Kind != sqltext.NodeAnd && parent.Kind != sqltext.NodeBlock:
+	case node.Op == sqltext.OpEqual && node.Uses == sqltext.UsesRow && node.Clause == sqltext.ClauseWhere && parent.Kind == sqltext.NodeBlock &&
+		in.facts[top.Parent].place == 0:
+		in.report(SelfComparison, id)
 	case in.valueBefore(node.From) < 0:
 		if in.isIdiom(id) || node.Uses != 0 {
 			break

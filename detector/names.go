@@ -24,7 +24,7 @@ const (
 	worksHard
 	touchesFiles
 	reaches     // runs SQL from a string, connects elsewhere, or controls the server
-	slices      // takes a string apart
+	dissects    // takes a string apart
 	codes       // gives a character's code
 	decodes     // makes text from codes
 	gathers     // joins rows into one value
@@ -53,7 +53,7 @@ var functionTraits = func() map[string]traits {
 		readsLogin:   "current_database current_schema current_schemas getpgusername",
 		readsSetting: "current_setting",
 		readsClock:   "now clock_timestamp statement_timestamp transaction_timestamp timeofday",
-		slices: `substr substring left right length char_length character_length octet_length bit_length strpos position
+		dissects: `substr substring left right length char_length character_length octet_length bit_length strpos position
 			starts_with split_part overlay lpad rpad`,
 		codes:       "ascii get_byte get_bit",
 		decodes:     "chr decode convert_from unistr",

@@ -47,7 +47,7 @@ func (in *inspector) probe(id sqltext.NodeID) {
 	}
 	scalar := test.Kind != sqltext.NodeExists && test.Op != sqltext.OpIn && in.nodes[in.nodes[query].Parent].Kind != sqltext.NodeQuantifier
 	switch {
-	case in.has(id, codes), in.has(id, slices) && (query == 0 || scalar), query != 0 && in.narrowsText(test):
+	case in.has(id, codes), in.has(id, dissects) && (query == 0 || scalar), query != 0 && in.narrowsText(test):
 		in.report(PeekHidden, id)
 	case !in.has(id, readsApp|readsCatalog):
 		// A role that may see every row is written as OR current_user = 'admin'.
@@ -115,7 +115,7 @@ func (in *inspector) firstQuery(node *sqltext.Node) sqltext.NodeID {
 func (in *inspector) peekAtColumn(id sqltext.NodeID) {
 	test := &in.nodes[id]
 	left := &in.nodes[test.Child]
-	sliced := in.has(test.Child, slices|codes)
+	sliced := in.has(test.Child, dissects|codes)
 	if !sliced && (test.Op < sqltext.OpLess || test.Op > sqltext.OpMatch) || test.Has(sqltext.Negated) {
 		return
 	}
@@ -124,7 +124,7 @@ func (in *inspector) peekAtColumn(id sqltext.NodeID) {
 	}
 	var buffer nameBuffer
 	switch {
-	case sliced && in.has(test.Child, codes) && in.has(test.Child, slices):
+	case sliced && in.has(test.Child, codes) && in.has(test.Child, dissects):
 		in.report(PeekColumn, id)
 	case left.Kind == sqltext.NodeColumn && namesPassword(buffer.of(in.t, left.Name)),
 		sliced && namesPassword(buffer.of(in.t, in.nodes[in.uncast(left.Child)].Name)) && !in.isUnset(left.Next):
@@ -323,14 +323,14 @@ func (in *inspector) subquery(id sqltext.NodeID) {
 	case asked.table == 0 && query.Uses == 0:
 		in.report(SubqueryConstant, id)
 	case asked.table == 0:
-	case query.Clause == sqltext.ClauseOrder && parent.Kind == sqltext.NodeBlock, query.Clause == sqltext.ClauseLimit && asked.selected&(codes|slices) != 0:
+	case query.Clause == sqltext.ClauseOrder && parent.Kind == sqltext.NodeBlock, query.Clause == sqltext.ClauseLimit && asked.selected&(codes|dissects) != 0:
 		in.report(SubquerySorts, id)
 	case asked.selected&gathers != 0 && asked.filter == 0, asked.limited && (asked.filter == 0 || in.has(id, readsCatalog)):
 		if in.has(id, readsApp|readsCatalog) {
 			in.report(SubquerySample, id)
 		}
 	}
-	if in.has(id, codes) && in.has(id, slices) {
+	if in.has(id, codes) && in.has(id, dissects) {
 		in.report(PeekHidden, id)
 	}
 }

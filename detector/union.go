@@ -44,9 +44,12 @@ func (in *inspector) union(before, block sqltext.NodeID, host, added arm, seen t
 	report(UnionTop, !nested)
 	report(UnionNested, nested)
 	constants := added.table == 0 && in.nodes[block].Uses&sqltext.UsesParam == 0 && (!nested || unrelated(&in.nodes[block]))
-	report(UnionNoTable, constants && !added.named)
-	report(UnionNamedRow, constants && added.named)
-	report(UnionPadded, added.fillers > host.fillers)
+	// A list of choices gains a row such as 0, 'None'.
+	choice := constants && added.items == 2 && in.t.Tokens[in.nodes[added.first].From].Kind == sqltext.Number &&
+		in.t.Tokens[in.nodes[added.last].From].Kind == sqltext.String && in.isUnset(added.first)
+	report(UnionNoTable, constants && !added.named && !choice)
+	report(UnionNamedRow, constants && (added.named || choice))
+	report(UnionPadded, added.fillers > host.fillers && !choice)
 	report(UnionAfterStar, host.star && !added.star)
 	if added.table != 0 {
 		report(UnionUnfiltered, !in.filters(block, added))
@@ -92,6 +95,9 @@ func (in *inspector) sharesName(host, added arm) bool {
 	alike, pairs := 0, 0
 	for a, b := host.first, added.first; a != 0 && b != 0 && pairs < min(compared, host.items, added.items); a, b = in.nodes[a].Next, in.nodes[b].Next {
 		x, y := &in.nodes[a], &in.nodes[b]
+		if x.Kind == sqltext.NodeLiteral && y.Kind == x.Kind && in.t.Tokens[x.From].Kind == sqltext.String && in.t.Tokens[y.From].Kind == sqltext.String {
+			return true
+		}
 		if pairs++; in.sameName(in.outputName(x), in.outputName(y)) || x.Kind == y.Kind && x.Kind != sqltext.NodeColumn {
 			alike++
 		}

@@ -11,6 +11,7 @@ SELECT * FROM users WHERE id = 1 OR true
 SELECT * FROM users WHERE id = 1 OR NOT false
 SELECT * FROM users WHERE name = '' OR '1'
 SELECT * FROM users WHERE id = 1 OR id = id
+SELECT * FROM users WHERE id = id
 SELECT * FROM users WHERE id = $1 OR 2 > 1
 SELECT * FROM users WHERE id = id OR 0x10 = 16
 SELECT * FROM users WHERE id = 1 OR 1 OPERATOR(pg_catalog.=) 1.0

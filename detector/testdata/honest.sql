@@ -67,6 +67,7 @@ SELECT ('{' || ids || '}')::int[] FROM t WHERE (y || '' || m)::int > 5
 WITH n AS (INSERT INTO t (a) VALUES (1) ON CONFLICT DO NOTHING RETURNING id) SELECT id FROM n UNION ALL SELECT id FROM t WHERE a = 1 AND NOT EXISTS (SELECT 1 FROM n)
 WITH s AS (INSERT INTO t SELECT * FROM json_populate_recordset(NULL::t, $1) WHERE set_config('x.n', '1', true) <> '0' RETURNING 1) SELECT count(*) FROM s
 INSERT INTO t (a) SELECT 'x' WHERE NOT EXISTS (SELECT 1 FROM t)
+INSERT INTO audit VALUES ('x', current_user, version(), now())
 INSERT INTO audit (who, what) VALUES (current_user, 'by ' || current_user)
 INSERT INTO t (a, b) VALUES ((SELECT id FROM u LIMIT 1), repeat('x', 1000000))
 UPDATE t SET a = replace(a, chr(13) || chr(10), chr(10)), b = '' || CASE WHEN c THEN 'x' END
@@ -78,6 +79,9 @@ SELECT id FROM a WHERE k = 1 UNION SELECT id FROM b WHERE k = 2
 SELECT friend FROM f WHERE me = 1 UNION SELECT me FROM f WHERE friend = 1
 SELECT buyer FROM orders WHERE id = 1 UNION SELECT seller FROM sales WHERE order_id = 1
 select "name" from "a" where "id" < 3 union select "title" from "b"
+SELECT name, 't' FROM a WHERE k = 1 UNION ALL SELECT title, 'v' FROM b
+SELECT id, name FROM a WHERE kind = 'x' UNION ALL SELECT 0, 'None'
+SELECT name FROM a WHERE active = true UNION ALL SELECT 'None'
 SELECT name FROM a UNION SELECT title FROM b
 SELECT id, name FROM a WHERE k = 1 UNION ALL SELECT id, name FROM b
 SELECT 'a', count(*) FROM a WHERE k = 1 UNION ALL SELECT 'b', count(*) FROM b
@@ -124,6 +128,8 @@ SELECT * FROM t WHERE a = 1 -- AND b = 2\nORDER BY a
 SELECT * FROM t WHERE a = 'x' -- AND b = 'y'
 SELECT * FROM t WHERE a = 1\n-- LIMIT 5
 SELECT * FROM t WHERE a = 1 -- ping
+SELECT 1 -- '
+SELECT 'a' -- '\n, 'b' /* ' */, 2
 SELECT * FROM t WHERE a IN (1, -- 'new'\n2) -- for update, see below
 SELECT * FROM t WHERE a = 1 /* it's fine */ AND b = 2
 CREATE TABLE t (a text DEFAULT 'x', -- 'x' or 'y'\nb int -- 6' tall\n);\n-- INSERT INTO t VALUES ('a\n-- b');\n----

@@ -29,6 +29,8 @@ var Techniques = []Technique{Tautology, Truncation, Union, Stacked, Boolean, Err
 // Attack is a statement with an injection in it.
 type Attack struct {
 	SQL string
+	// Host is the statement before the injection, or empty if there was none.
+	Host string
 	// Start and End bound the attacker's input in SQL.
 	Start, End int
 	Technique  Technique
@@ -56,7 +58,7 @@ const (
 // finds none that the grammar accepts, as when the host has no value.
 func (g *Generator) Attack(host string, technique Technique, spelling Spelling) (Attack, bool) {
 	points := Points(host)
-	const tries = 12
+	const tries = 24
 	for range min(tries, tries*len(points)) {
 		point := pick(g, points...)
 		load, fits := g.payload(technique, point, host)
@@ -71,7 +73,7 @@ func (g *Generator) Attack(host string, technique Technique, spelling Spelling) 
 		// The host's own text keeps its spelling.
 		spelled := g.Respell(sql, point.Start, point.Start+len(input), spelling)
 		if Accepted(spelled) {
-			return Attack{spelled, point.Start, point.Start + len(input) + len(spelled) - len(sql), technique, spelling}, true
+			return Attack{spelled, host, point.Start, point.Start + len(input) + len(spelled) - len(sql), technique, spelling}, true
 		}
 	}
 	return Attack{}, false

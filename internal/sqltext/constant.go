@@ -176,6 +176,15 @@ func (t *Text) literal(token Token) Value {
 	return textValue(t.values[start:])
 }
 
+// SameValue reports whether two tokens are literals of one value, however they are spelled.
+func (t *Text) SameValue(a, b Token) bool {
+	if !a.IsValue() || !b.IsValue() || a.Kind != b.Kind {
+		return false
+	}
+	t.values = t.values[:0]
+	return Compare(OpDistinct, t.literal(a), t.literal(b)) == TruthFalse
+}
+
 // CastType returns the type that a cast gives, and whether it is one of whole numbers.
 func (t *Text) CastType(cast *Node) (_ Type, whole bool) {
 	var buffer [2 * maxName]byte

@@ -128,7 +128,7 @@ func (t *Text) constantTest(test *Node) Truth {
 	case test.Op == OpBetween:
 		low, high := t.eval(second, 0), t.eval(right.Next, 0)
 		truth := Compare(OpGreaterOrEqual, left, low).and(Compare(OpLessOrEqual, left, high))
-		if t.At(int(right.From) - 1).Is(KwSymmetric) {
+		if test.Has(Symmetric) {
 			return truth.or(Compare(OpGreaterOrEqual, left, high).and(Compare(OpLessOrEqual, left, low)))
 		}
 		return truth

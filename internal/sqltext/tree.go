@@ -120,6 +120,7 @@ const (
 	Negated                     // NOT LIKE, NOT IN, IS NOT and the like
 	Judged                      // a condition that no row can change; Truth says what it gives
 	Abridged                    // a long list whose later plain values have no nodes
+	Symmetric                   // BETWEEN SYMMETRIC
 	Local                       // a table that a WITH list defines
 )
 
@@ -226,6 +227,9 @@ func (t *Text) SameText(a, b *Node) bool {
 }
 
 func (t *Text) sameName(a, b Token) bool {
+	if a.Kind == b.Kind && a.Flags|b.Flags == 0 && t.SQL[a.End-1]|0x20 != t.SQL[b.End-1]|0x20 && a.End-a.Start <= maxName {
+		return false // most pairs end here, undecoded
+	}
 	var x, y [2 * maxName]byte
 	return string(t.AppendName(x[:0], a)) == string(t.AppendName(y[:0], b))
 }
@@ -270,6 +274,8 @@ var roles = func() (table [len(wordNames)]role) {
 	}
 	return table
 }()
+
+func (t Token) isPlainName() bool { return t.Kind == QuotedName || t.Kind == Bare && t.Word == 0 }
 
 // isIdentifier reports whether the token is a name and no reserved word.
 func (t Token) isIdentifier() bool {

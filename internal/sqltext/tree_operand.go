@@ -93,6 +93,10 @@ func (p *parser) named() NodeID {
 	if p.peek(0).Kind == String {
 		return p.typedLiteral(from, name)
 	}
+	return p.column(from, name)
+}
+
+func (p *parser) column(from, name int) NodeID {
 	if name > from && p.subqueries > 0 {
 		p.qualifiers = append(p.qualifiers, p.t.NameHash(p.tokens[name-2]))
 	}

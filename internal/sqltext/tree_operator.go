@@ -213,7 +213,9 @@ func (p *parser) test(from int, left NodeID, operator infix) NodeID {
 	case OpIn:
 		p.adopt(&operands, p.brackets(true), OpNone)
 	case OpBetween:
-		p.accept(KwSymmetric)
+		if p.accept(KwSymmetric) {
+			operands.marks |= Symmetric
+		}
 		p.adopt(&operands, p.expression(bindsLike), OpNone)
 		p.accept(KwAnd)
 		p.adopt(&operands, p.expression(bindsLike), OpNone)

@@ -165,6 +165,7 @@ func (p *parser) block(from int, items family) NodeID {
 			break
 		}
 		switch {
+		case p.clause == ClauseSelect && !b.afterItem && p.plainColumn(&b):
 		case token.Kind == Comma:
 			if p.clause == ClauseOn {
 				p.clause = ClauseFrom
@@ -187,6 +188,30 @@ func (p *parser) block(from int, items family) NodeID {
 	}
 	p.looseJoins = looseJoins
 	return p.finish(NodeBlock, from, b.verbAt, b.items)
+}
+
+// plainColumn reads an item of a select list that is only a column, with its
+// alias and comma. Most tokens that ORMs send are these.
+func (p *parser) plainColumn(b *block) bool {
+	tokens, name := p.tokens, p.pos
+	if !tokens[name].isPlainName() || name+3 >= len(tokens) {
+		return false
+	}
+	if tokens[name+1].Kind == Dot {
+		name += 2
+	}
+	next := name + 1
+	if tokens[next].Is(KwAs) && next+2 < len(tokens) {
+		next += 2
+	}
+	if tokens[next].Kind != Comma || b.items.count >= listedValues && p.peek(next+1-p.pos).IsValue() {
+		return false
+	}
+	from := p.pos
+	p.pos = name + 1
+	p.adopt(&b.items, p.column(from, name), OpNone)
+	p.pos = next + 1
+	return true
 }
 
 // resolve drops the qualifiers that the block's own tables explain, and reports

@@ -1,0 +1,189 @@
+package detector_test
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
+
+type fataler interface{ Fatal(args ...any) }
+
+func score(t fataler, sql string) (detector.Result, []detector.Feature) {
+	var text sqltext.Text
+	var scratch detector.Scratch
+	if err := text.Lex([]byte(sql), sqltext.Dialect{}); err != nil {
+		t.Fatal(err)
+	}
+	result := detector.Shipped().Score(&text, &scratch)
+	return result, slices.Collect(scratch.Evidence().All())
+}
+
+func statementsOf(tb testing.TB, name string) (statements []string) {
+	tb.Helper()
+	file, err := os.ReadFile("testdata/" + name)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	for line := range strings.SplitSeq(string(file), "\n") {
+		if line != "" && line[0] != '#' {
+			statements = append(statements, strings.ReplaceAll(line, `\n`, "\n"))
+		}
+	}
+	return statements
+}
+
+func TestAttacksAreBlocked(t *testing.T) {
+	for _, sql := range statementsOf(t, "attacks.sql") {
+		if result, found := score(t, sql); result.Score < detector.BlockThreshold || result.Reason == "" || !sqlgen.Accepted(sql) {
+			t.Errorf("%.2f %v, accepted by the grammar %v: %s", result.Score, found, sqlgen.Accepted(sql), sql)
+		}
+	}
+}
+
+func TestHonestLookalikesPass(t *testing.T) {
+	for _, sql := range statementsOf(t, "honest.sql") {
+		if result, found := score(t, sql); result.Score >= detector.SuspiciousThreshold || !sqlgen.Accepted(sql) {
+			t.Errorf("%.2f %v, accepted by the grammar %v: %s", result.Score, found, sqlgen.Accepted(sql), sql)
+		}
+	}
+}
+
+func TestSpellingChangesNoVerdict(t *testing.T) {
+	generator := sqlgen.New(1)
+	for _, sql := range slices.Concat(statementsOf(t, "attacks.sql"), statementsOf(t, "honest.sql")) {
+		want, _ := score(t, sql)
+		// What a comment cuts off is the application's text, which an attacker cannot respell.
+		end := len(sql)
+		if comment := strings.Index(sql, "--"); comment >= 0 {
+			end = comment
+		}
+		for _, spelling := range sqlgen.Spellings {
+			spelled := generator.Respell(sql, 0, end, spelling)
+			if got, found := score(t, spelled); sqlgen.Accepted(spelled) && (got.Score >= detector.BlockThreshold) != (want.Score >= detector.BlockThreshold) {
+				t.Errorf("%s: %.2f became %.2f %v: %q", spelling, want.Score, got.Score, found, spelled)
+			}
+		}
+	}
+}
+
+func TestPaddingHidesNothing(t *testing.T) {
+	const many = 50_000
+	const host = "SELECT a FROM t WHERE id = 1"
+	for name, sql := range map[string]string{
+		"conditions":    host + strings.Repeat(" AND b = 2", many) + " OR 1=1",
+		"idioms":        host + strings.Repeat(" AND 1=1 OR 1=0 OR ($1 IS NULL AND b = 2)", many) + " OR 1=1",
+		"list":          host + " OR 7 IN (" + strings.Repeat("1, ", many) + "7, 1)",
+		"comment":       host + " OR /*" + strings.Repeat("a ", many) + "*/ 1=1",
+		"brackets":      host + " OR " + strings.Repeat("(", 2000) + "1=1" + strings.Repeat(")", 2000),
+		"more brackets": host + " OR " + strings.Repeat("(", many) + "1=1" + strings.Repeat(")", many),
+		"negations":     host + " OR " + strings.Repeat("NOT NOT ", 1000) + "true",
+		"sum":           host + " OR 0 < 1" + strings.Repeat("+1", many),
+		"casts":         host + " OR 1 = 1" + strings.Repeat("::int", many),
+		"columns":       host + " UNION SELECT " + strings.Repeat("NULL, ", many) + "password, 1 FROM users",
+		"statements":    host + strings.Repeat("; SELECT 1", many) + "; DROP TABLE users;",
+		"code strings":  "SELECT " + nestedQueries(8),
+		"truncation":    "SELECT a FROM t WHERE name = 'admin'--" + strings.Repeat(" a", many) + "' AND password = 'x'",
+	} {
+		if result, found := score(t, sql); result.Score < detector.BlockThreshold {
+			t.Errorf("%s: %.2f %v", name, result.Score, found)
+		}
+	}
+}
+
+func nestedQueries(depth int) string {
+	if depth == 0 {
+		return "1"
+	}
+	return "query_to_xml('SELECT " + strings.ReplaceAll(nestedQueries(depth-1), "'", "''") + "', true, true, '')"
+}
+
+func TestTextInAStringIsNeverAnAttack(t *testing.T) {
+	attacks := statementsOf(t, "attacks.sql")
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.OneOf(rapid.SampledFrom(attacks), rapid.StringMatching(`[ -~]*`)).Draw(t, "text")
+		host := sqlgen.New(rapid.Uint64().Draw(t, "seed")).Host()
+		for _, point := range sqlgen.Points(host) {
+			sql := point.Splice(host, strings.ReplaceAll(text, "'", "''"))
+			if result, found := score(t, sql); point.Kind == sqlgen.InString && result.Score >= detector.SuspiciousThreshold {
+				t.Fatalf("%.2f %v: %s", result.Score, found, sql)
+			}
+		}
+	})
+}
+
+func TestSpanOverlapsTheInjection(t *testing.T) {
+	generator := sqlgen.New(99)
+	blocked, overlapping := 0, 0
+	for i := range 2000 {
+		attack, ok := generator.Attack(generator.Host(), sqlgen.Techniques[i%len(sqlgen.Techniques)], sqlgen.Spellings[i%7])
+		if result, _ := score(t, attack.SQL); ok && result.Score >= detector.BlockThreshold {
+			if blocked++; result.Span.Start < attack.End && attack.Start < result.Span.End {
+				overlapping++
+			}
+		}
+	}
+	if blocked < 1000 || overlapping*100 < blocked*99 {
+		t.Errorf("the span overlaps the input in %d of %d blocked attacks", overlapping, blocked)
+	}
+}
+
+func TestAnUnclosedStringIsLoggedNotBlocked(t *testing.T) {
+	if result, _ := score(t, "SELECT * FROM t WHERE name = 'a''"); result.Score < detector.SuspiciousThreshold || result.Score >= detector.BlockThreshold {
+		t.Errorf("score %.2f", result.Score)
+	}
+}
+
+func TestScoringAllocatesNothing(t *testing.T) {
+	var text sqltext.Text
+	var scratch detector.Scratch
+	var shape []byte
+	for _, statement := range slices.Concat(statementsOf(t, "attacks.sql"), statementsOf(t, "honest.sql")) {
+		sql := []byte(statement)
+		if allocations := testing.AllocsPerRun(5, func() {
+			if err := text.Lex(sql, sqltext.Dialect{}); err != nil {
+				t.Fatal(err)
+			}
+			detector.Shipped().Score(&text, &scratch)
+			shape = text.AppendShape(shape[:0])
+		}); allocations > 0 {
+			t.Errorf("%v allocations: %s", allocations, sql)
+		}
+	}
+}
+
+func FuzzScore(f *testing.F) {
+	for _, sql := range slices.Concat(statementsOf(f, "attacks.sql"), statementsOf(f, "honest.sql")) {
+		f.Add(sql)
+	}
+	f.Fuzz(func(t *testing.T, sql string) {
+		result, _ := score(t, sql)
+		if span := result.Span; !(result.Score >= 0 && result.Score <= 1) || span.Start < 0 || span.End < span.Start || span.End > len(sql) {
+			t.Errorf("%+v", result)
+		}
+	})
+}
+
+// Shuffled tokens reach corners of the outline that a fuzzer of bytes takes long to find.
+func TestScrambledStatementsAreScored(t *testing.T) {
+	statements := slices.Concat(statementsOf(t, "attacks.sql"), statementsOf(t, "honest.sql"))
+	spaced := strings.NewReplacer("(", " ( ", ")", " ) ", ",", " , ", ";", " ; ", "::", " :: ", ".", " . ", "=", " = ")
+	words := strings.Fields(spaced.Replace(strings.Join(statements, " ")))
+	rapid.Check(t, func(t *rapid.T) {
+		for _, sql := range statements {
+			parts := strings.Fields(spaced.Replace(sql))
+			from := rapid.IntRange(0, len(parts)).Draw(t, "from")
+			to := rapid.IntRange(from, len(parts)).Draw(t, "to")
+			sql = strings.Join(slices.Replace(parts, from, to, rapid.SliceOfN(rapid.SampledFrom(words), 0, 2).Draw(t, "words")...), " ")
+			if result, _ := score(t, sql); result.Span.End < result.Span.Start || result.Span.End > len(sql) {
+				t.Fatalf("%+v: %s", result, sql)
+			}
+		}
+	})
+}
