@@ -9,9 +9,6 @@ import (
 // Flip adds f to the set if it is absent, and else removes it.
 func (s *Set) Flip(f Feature) { s[f/64] ^= 1 << (f % 64) }
 
-// Kind names the model's algorithm, as its file does.
-func (m *Model) Kind() string { return kindForest }
-
 // Features lends the features that the model has learned from, in order.
 func (m *Model) Features() []Feature { return m.features }
 

@@ -1,5 +1,6 @@
 // Package detector scores a statement for SQL injection. It looks for findings,
 // the things that an injection leaves behind, and a random forest weighs them.
+// A neural network that reads the tokens in order can give a second opinion.
 // The entry points are [Shipped] and [Model.Score]. It does no I/O.
 package detector
 
@@ -26,6 +27,9 @@ type Result struct {
 	// Reason is a constant phrase.
 	Span   Span
 	Reason string
+	// DecidedBy is the model that gave all the above. Asked is set if the network read the text.
+	DecidedBy Decider
+	Asked     bool
 }
 
 // Evidence is the features of a text, and where each finding first stands.
@@ -47,6 +51,8 @@ type Scratch struct {
 	inspector inspector
 	row       []float32 // all zero between uses
 	memo      *[memoSize]memoEntry
+	reading   Reading
+	network   networkScratch
 }
 
 // Scores of sets of findings are remembered, since an application has few such sets.
@@ -79,6 +85,17 @@ func (s *Scratch) Evidence() *Evidence { return &s.evidence }
 // Score rates a lexed text, in time linear in its length. A model may be used
 // from many goroutines, each with its own Text and Scratch.
 func (m *Model) Score(t *sqltext.Text, s *Scratch) Result {
+	switch {
+	case m.forest == nil:
+		evidence, _ := s.Read(t)
+		return m.network.read(&evidence.Set, s, false)
+	case m.network == nil:
+		return m.scoreByForest(t, s)
+	}
+	return m.network.secondOpinion(m.scoreByForest(t, s), s)
+}
+
+func (m *Model) scoreByForest(t *sqltext.Text, s *Scratch) Result {
 	evidence := s.Extract(t, m.sorts)
 	found := [findingWords]uint64(evidence.Set[:])
 	var result Result
@@ -127,7 +144,11 @@ var floors = [...]struct {
 
 // ScoreFeatures rates a set of features. No finding can excuse another: the
 // score is at least that of every single finding and every pair among them.
+// A pair answers with its forest. A network alone reads the features beside the text that s last scored.
 func (m *Model) ScoreFeatures(set *Set, s *Scratch) float64 {
+	if m.forest == nil {
+		return m.network.read(set, s, false).Score
+	}
 	if len(s.row) < len(m.features) {
 		s.row = make([]float32, len(m.features))
 	}

@@ -25,12 +25,13 @@ const (
 type header struct {
 	Version     int         `json:"version"`
 	Kind        string      `json:"kind"`
-	Calibration Calibration `json:"calibration"`
-	// Features names the forest's columns.
+	Calibration Calibration `json:"calibration,omitzero"`
+	// Features names the model's columns.
 	Features []string `json:"features"`
+	networkHeader
 }
 
-// Model is a trained detector. It is read-only.
+// Model is a trained detector: a forest, a network, or the pair. It is read-only.
 type Model struct {
 	forest      *forest.Forest
 	features    []Feature
@@ -40,6 +41,10 @@ type Model struct {
 	blank       float64 // the score of no features
 	strength    [Findings]float64
 	file        []byte
+
+	network *network
+	// second is the model that the network of a pair came from.
+	second *Model
 }
 
 //go:embed shipped.model
@@ -60,13 +65,18 @@ func New(trees *forest.Forest, features []Feature, calibration Calibration) (*Mo
 	for _, f := range features {
 		h.Features = append(h.Features, f.String())
 	}
-	line, err := json.Marshal(h)
-	if err != nil {
-		return nil, fmt.Errorf("describing the model: %w", err)
-	}
 	body, err := trees.MarshalBinary()
 	if err != nil {
 		return nil, err
+	}
+	return seal(h, body)
+}
+
+// seal makes a model's file, and reads it.
+func seal(h header, body []byte) (*Model, error) {
+	line, err := json.Marshal(h)
+	if err != nil {
+		return nil, fmt.Errorf("describing the model: %w", err)
 	}
 	file := bytes.Join([][]byte{[]byte(magic), line, []byte("\n"), body}, nil)
 	sum := sha256.Sum256(file)
@@ -88,8 +98,11 @@ func Unmarshal(file []byte) (*Model, error) {
 	if err := json.Unmarshal(line, &h); err != nil {
 		return nil, fmt.Errorf("the model's header is damaged (%w): %s", err, retrain)
 	}
-	if h.Version != formatVersion || h.Kind != kindForest {
+	if h.Version != formatVersion || h.Kind != kindForest && h.Kind != kindNeural {
 		return nil, fmt.Errorf("the model is of kind %q in format %d, which this release cannot read: upgrade pgmoat, or %s", h.Kind, h.Version, retrain)
+	}
+	if h.Kind == kindNeural {
+		return unmarshalNetwork(&h, body, file)
 	}
 	trees, err := forest.Unmarshal(body)
 	if err != nil {
@@ -130,13 +143,18 @@ func (m *Model) bind(names []string) error {
 	return nil
 }
 
-// MarshalBinary returns the model's file.
+// MarshalBinary returns the model's file, which for a pair is its forest's.
 func (m *Model) MarshalBinary() ([]byte, error) { return bytes.Clone(m.file), nil }
 
 // Hash identifies the model in events: 16 hexadecimal digits of its file's checksum.
+// A pair's is those of its forest and its network, joined by a plus sign.
 func (m *Model) Hash() string {
 	const shown = 8
-	return hex.EncodeToString(m.file[len(m.file)-sha256.Size:][:shown])
+	hash := hex.EncodeToString(m.file[len(m.file)-sha256.Size:][:shown])
+	if m.second != nil {
+		hash += "+" + m.second.Hash()
+	}
+	return hash
 }
 
 // Sorts returns the sorts of feature that the model reads.

@@ -17,6 +17,7 @@ type Settings struct {
 	AdminHosts        []string      `yaml:"admin_hosts"`
 	Baseline          string        `yaml:"baseline"`
 	Model             string        `yaml:"model"`
+	SecondOpinion     SecondOpinion `yaml:"second_opinion"`
 	AllowPlaintext    bool          `yaml:"allow_plaintext"`
 	AllowPasswordless bool          `yaml:"allow_passwordless"`
 	TLS               TLS           `yaml:"tls"`
@@ -28,6 +29,20 @@ type Settings struct {
 	State             string        `yaml:"state"`
 	Timing            Timing        `yaml:"timing"`
 	Behaviour         Watch         `yaml:"behaviour"`
+}
+
+// SecondOpinion says whether a neural network reads the statements on which the forest is unsure.
+type SecondOpinion struct {
+	Enabled bool `yaml:"enabled"`
+	// Model is a file from pgmoat-lab detector train --kind neural.
+	Model string `yaml:"model"`
+}
+
+func (s *SecondOpinion) validate() error {
+	if s.Model != "" && !s.Enabled {
+		return errorAtKey("model", "this model would never be asked: add enabled: true, or take model out")
+	}
+	return nil
 }
 
 // TLS is the certificate that clients see.
@@ -171,7 +186,7 @@ func (s *Settings) validate() error {
 
 // resolvePaths makes the files that a policy names independent of the working directory.
 func (s *Settings) resolvePaths(dir string) {
-	paths := []*string{&s.AdminTokenFile, &s.Baseline, &s.Model, &s.State, &s.Timing.Model, &s.TLS.Cert, &s.TLS.Key}
+	paths := []*string{&s.AdminTokenFile, &s.Baseline, &s.Model, &s.SecondOpinion.Model, &s.State, &s.Timing.Model, &s.TLS.Cert, &s.TLS.Key}
 	if s.Events.Output != "stdout" && s.Events.Output != "syslog" {
 		paths = append(paths, &s.Events.Output)
 	}

@@ -22,6 +22,9 @@ mode: enforce
 # Shapes that each role is known to send, from `pgmoat learn` or `serve --learn`.
 #baseline: baseline.yaml
 
+# A neural network rereads the few statements on which the forest is unsure.
+#second_opinion: {enabled: true}
+
 # Logged, never stopped. Takes user, database and address.
 #exempt: {user: [dba]}
 

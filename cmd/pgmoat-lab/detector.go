@@ -20,7 +20,7 @@ import (
 
 func newDetectorCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "detector", Short: "Train and measure the injection detector", Args: cobra.NoArgs, RunE: showDetectorHelp}
-	cmd.AddCommand(newDetectorTrainCommand(), newDetectorEvalCommand(), newDetectorMeasureCommand())
+	cmd.AddCommand(newDetectorTrainCommand(), newDetectorEvalCommand(), newDetectorMeasureCommand(), newDetectorCasesCommand())
 	return cmd
 }
 
@@ -31,6 +31,7 @@ func showDetectorHelp(cmd *cobra.Command, _ []string) error { return cmd.Help() 
 type detectorTraining struct {
 	data, recordings     []string
 	onlyData             bool
+	kind                 detectorKind
 	features, unlabelled string
 	seed                 uint64
 	output               string
@@ -41,7 +42,7 @@ func newDetectorTrainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "train -o FILE",
 		Short: "Train a model",
-		Long: "Trains a random forest on generated statements and attacks, and on your own if you give any.\n" +
+		Long: "Trains a random forest or a neural network on generated statements and attacks, and on your own if you give any.\n" +
 			"The same flags and files give the same bytes. Use the model with `model:` in a policy, or `pgmoat check --model`.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
@@ -49,6 +50,7 @@ func newDetectorTrainCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&flags.data, "data", nil, "a `file` of labelled statements to add (may be repeated)")
 	cmd.Flags().BoolVar(&flags.onlyData, "only-data", false, "train on the --data files and nothing else")
 	cmd.Flags().StringArrayVar(&flags.recordings, "recording", nil, "a `file` of honest statements, which also host generated attacks (may be repeated)")
+	addKindFlag(cmd, &flags.kind)
 	addFeaturesFlag(cmd, &flags.features)
 	addUnlabelledFlag(cmd, &flags.unlabelled)
 	cmd.Flags().Uint64Var(&flags.seed, "seed", 1, "the seed of all random choices")
@@ -65,6 +67,9 @@ func (f *detectorTraining) run(cmd *cobra.Command) error {
 	case f.onlyData && len(f.recordings) > 0:
 		return errors.New("--only-data leaves out --recording: give that file with --data and --unlabelled honest")
 	}
+	if err := f.kind.check(cmd); err != nil {
+		return err
+	}
 	sorts, err := featureSorts(f.features, len(f.data) > 0)
 	if err != nil {
 		return err
@@ -79,7 +84,7 @@ func (f *detectorTraining) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	trained, err := trainer.Train(cmd.Context(), samples, trainer.Options{Sorts: sorts, Seed: f.seed, Progress: detectorProgress(cmd, "growing trees")})
+	trained, err := f.kind.train(cmd, samples, sorts, f.seed)
 	if err != nil {
 		return err
 	}
@@ -97,7 +102,7 @@ func (f *detectorTraining) run(cmd *cobra.Command) error {
 	if trained.HeldOut == nil {
 		fmt.Fprintln(out, "There are too few statements to hold any out, so the model is neither measured nor calibrated.")
 	} else {
-		fmt.Fprint(out, "Figures on a fifth of the statements, for a forest grown on the rest.\n\n")
+		fmt.Fprint(out, "Figures on a fifth of the statements, for a model trained on the rest.\n\n")
 		trained.HeldOut.Print(out)
 	}
 	fmt.Fprintf(out, "\nWrote %s: model %s, %d bytes, trained on %d statements.\n", f.output, trained.Model.Hash(), len(file), len(samples))
@@ -116,6 +121,9 @@ func (f *detectorTraining) samples(cmd *cobra.Command) ([]trainer.Sample, error)
 	samples, err := trainer.TrainingCorpus(f.seed, recorded).Samples(cmd.Context(), detectorProgress(cmd, "generating statements"))
 	if err != nil || len(user) == 0 {
 		return samples, err
+	}
+	if f.kind == neuralKind {
+		return trainer.WithUserDataForNetwork(samples, user), nil
 	}
 	return trainer.WithUserData(samples, user), nil
 }

@@ -14,7 +14,9 @@ import (
 
 func newDetectorMeasureCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "measure", Short: "Repeat the measurements of docs/detection.md", Args: cobra.NoArgs, RunE: showDetectorHelp}
-	cmd.AddCommand(newMeasureHonestCommand(), newMeasureGeneratedCommand(), newMeasureSplicesCommand(), newMeasureSplitCommand(), newMeasurePaperCommand())
+	cmd.AddCommand(newMeasureHonestCommand(), newMeasureGeneratedCommand(), newMeasureSplicesCommand(), newMeasureSplitCommand(), newMeasurePaperCommand(),
+		newMeasureExplanationsCommand())
+	cmd.AddCommand(newMeasurePairCommand(), newMeasureTechniquesCommand())
 	return cmd
 }
 
@@ -54,11 +56,11 @@ func newMeasureHonestCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		samples, err := trainer.Read(paths, stmtfile.Honest)
+		samples, err := heldOutShapes(paths, *half)
 		if err != nil {
 			return err
 		}
-		tally.Add(slices.DeleteFunc(trainer.Distinct(samples), func(s trainer.Sample) bool { return !half.Holds(s.SQL) })...)
+		tally.Add(samples...)
 		return tally.Print(cmd.OutOrStdout(), "file")
 	}
 	return cmd
@@ -169,11 +171,15 @@ func newMeasureSplitCommand() *cobra.Command {
 	var features string
 	var seed uint64
 	var byRow bool
+	var kind detectorKind
 	cmd := &cobra.Command{
 		Use:   "split FILE...",
 		Short: "Train on four fifths of labelled files alone, and measure on the rest",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := kind.check(cmd); err != nil {
+				return err
+			}
 			sorts, err := featureSorts(features, true)
 			if err != nil {
 				return err
@@ -188,7 +194,7 @@ func newMeasureSplitCommand() *cobra.Command {
 			}
 			// Training draws its own fifth for calibration, with the next seed.
 			kept, heldOut := trainer.Split(samples, seed, key)
-			trained, err := trainer.Train(cmd.Context(), kept, trainer.Options{Sorts: sorts, Seed: seed + 1, Progress: detectorProgress(cmd, "growing trees")})
+			trained, err := kind.train(cmd, kept, sorts, seed+1)
 			if err != nil {
 				return err
 			}
@@ -196,6 +202,7 @@ func newMeasureSplitCommand() *cobra.Command {
 			return nil
 		},
 	}
+	addKindFlag(cmd, &kind)
 	addFeaturesFlag(cmd, &features)
 	cmd.Flags().Uint64Var(&seed, "seed", 1, "the seed of the split and of training")
 	cmd.Flags().BoolVar(&byRow, "by-row", false, "let rows that differ only in digits, case or spacing fall on both sides")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/canary"
 	"github.com/pgmoat/pgmoat/internal/guard"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
@@ -120,6 +121,8 @@ type finding struct {
 	Score  float64  `json:"score"`
 	Rules  []string `json:"rules"`
 	Shape  string   `json:"shape"`
+	// DecidedBy is the model that gave the score.
+	DecidedBy string `json:"decided_by"`
 	// Known is set if there is a baseline.
 	Known     *bool  `json:"known,omitempty"`
 	User      string `json:"user,omitempty"`
@@ -158,6 +161,7 @@ func (c *checkCommand) check(file string, record *stmtfile.Record) error {
 
 func (c *checkCommand) describe(v *guard.Verdict, outcome canary.Outcome) *finding {
 	f := &finding{Action: v.Action.String(), Score: v.Facts.Score, Rules: []string{}, Shape: v.Shape.String(), User: v.Facts.User}
+	f.DecidedBy = v.DecidedBy.String()
 	if v.Would > v.Action {
 		f.Would = v.Would.String()
 	}
@@ -188,7 +192,10 @@ func (f *finding) print(out io.Writer) error {
 	if f.Rule != "" {
 		what += " by rule " + f.Rule
 	}
-	_, err := fmt.Fprintf(out, "%s:%d: %s, score %.2f\n", f.File, f.Line, what, f.Score)
+	if what += fmt.Sprintf(", score %.2f", f.Score); f.DecidedBy != detector.ByForest.String() {
+		what += " from the " + f.DecidedBy
+	}
+	_, err := fmt.Fprintf(out, "%s:%d: %s\n", f.File, f.Line, what)
 	for _, detail := range [][2]string{{"statement", f.Statement}, {"suspect", f.Span}, {"why", f.Reason}, {"to allow", f.Allow}} {
 		if detail[1] != "" {
 			fmt.Fprintf(out, "  %-9s  %s\n", detail[0], detail[1])

@@ -63,7 +63,7 @@ func load(options Options) (*configuration, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := append([]string{options.Policy, settings.AdminTokenFile, settings.Baseline, settings.Model, settings.Timing.Model, settings.TLS.Cert, settings.TLS.Key}, config.Upstream.Files...)
+	files := append([]string{options.Policy, settings.AdminTokenFile, settings.Baseline, settings.Model, settings.SecondOpinion.Model, settings.Timing.Model, settings.TLS.Cert, settings.TLS.Key}, config.Upstream.Files...)
 	return &configuration{rules, config, slices.DeleteFunc(files, func(path string) bool { return path == "" }), upstreamDir, access}, nil
 }
 

@@ -92,6 +92,8 @@ type Statement struct {
 	// ShapeText is empty for a shape that is too long for the log.
 	ShapeText string
 	Score     float64
+	// DecidedBy is the model that gave the score: forest or network.
+	DecidedBy string
 	// Injection is set if the rule rests on the score. Span is then the masked suspect part.
 	Injection bool
 	Span      string

@@ -153,6 +153,7 @@ func statementFields(o object, s *Statement) {
 			o.text("text", s.ShapeText)
 		})
 	}
+	o.text("decided_by", s.DecidedBy)
 	o.text("span", s.Span)
 	o.list("reasons", s.Reasons...)
 	o.text("allow", s.Allow)

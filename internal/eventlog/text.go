@@ -29,6 +29,7 @@ func appendText(line []byte, e numbered) []byte {
 	if s := e.Statement; s != nil {
 		if s.Injection {
 			line = fmt.Appendf(line, "  score=%.2f", s.Score)
+			field("by", s.DecidedBy)
 		}
 		field("sql", s.Text)
 		field("suspect", s.Span)

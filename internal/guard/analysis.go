@@ -30,6 +30,7 @@ type analysis struct {
 	operation sqltext.Command
 	score     float64
 	finding   string
+	decidedBy detector.Decider
 
 	readsCopyData bool
 	// names holds what DEALLOCATE and DISCARD drop.
@@ -128,7 +129,7 @@ func (r *Rules) analyseAfresh(s *scratch, sql []byte, dialect sqltext.Dialect) *
 		return a
 	}
 	result := r.Model.Score(t, &s.detector)
-	a.score, a.finding = result.Score, result.Reason
+	a.score, a.finding, a.decidedBy = result.Score, result.Reason, result.DecidedBy
 	s.out = t.AppendShape(s.out[:0])
 	a.shape, a.shapeText = sqltext.ShapeIDOf(s.out), string(s.out)
 

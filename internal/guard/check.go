@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
@@ -36,6 +37,8 @@ type Verdict struct {
 	Facts     *policy.Facts
 	Shape     sqltext.ShapeID
 	ShapeText string
+	// DecidedBy is the model that gave the score.
+	DecidedBy detector.Decider
 }
 
 // Checker gives verdicts offline, for one goroutine.
@@ -64,7 +67,7 @@ func (c *Checker) Check(in Input) *Verdict {
 	}
 	c.verdict = Verdict{
 		Action: c.decision.Action, Would: c.decision.Would, Matches: c.decision.Matches,
-		Facts: &c.facts, Shape: c.analysis.shape, ShapeText: c.analysis.shapeText,
+		Facts: &c.facts, Shape: c.analysis.shape, ShapeText: c.analysis.shapeText, DecidedBy: c.analysis.decidedBy,
 	}
 	return &c.verdict
 }

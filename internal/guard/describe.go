@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
@@ -60,7 +61,7 @@ func (j *judge) explain(e *eventlog.Event, match *policy.Match) {
 	masked := j.describe()
 	s := &eventlog.Statement{
 		Text: masked.text, Operation: strings.ToUpper(a.operation.String()),
-		ShapeID: a.shape.String(), Score: a.score, Injection: match.Rule.RestsOnScore(),
+		ShapeID: a.shape.String(), Score: a.score, DecidedBy: a.decidedBy.String(), Injection: match.Rule.RestsOnScore(),
 	}
 	e.Statement = s
 	if len(a.shapeText) <= maxShape {
@@ -105,11 +106,14 @@ func (j *judge) describe() *description {
 	if t.Lex(j.source.sql, j.source.dialect) != nil {
 		return masked
 	}
-	span := j.rules.Model.Score(t, &s.detector).Span
+	result := j.rules.Model.Score(t, &s.detector)
 	masked.reasons = j.rules.Model.Reasons(&s.detector, topReasons)
+	if result.DecidedBy == detector.ByNetwork && result.Reason != "" {
+		masked.reasons = append([]string{result.Reason}, masked.reasons[:min(len(masked.reasons), topReasons-1)]...)
+	}
 	s.out = t.AppendMasked(s.out[:0], 0, len(t.SQL))
 	masked.text = eventlog.Cut(string(s.out[:min(len(s.out), maxText+1)]), maxText)
-	masked.span = s.maskedSpan(span.Start, span.End)
+	masked.span = s.maskedSpan(result.Span.Start, result.Span.End)
 	if j.analysis.covers(t) {
 		j.analysis.description.Store(masked)
 	}

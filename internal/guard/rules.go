@@ -64,16 +64,11 @@ func Load(files Files) (*Rules, error) {
 
 // NewRules reads the baseline and model that a policy names.
 func NewRules(p *policy.Policy) (*Rules, error) {
-	r := &Rules{Policy: p, Model: detector.Shipped(), generation: generations.Add(1), cache: newAnalysisCache(int64(p.Limits.StatementCache))}
-	if p.Model != "" {
-		data, err := os.ReadFile(p.Model)
-		if err != nil {
-			return nil, fmt.Errorf("model: %w: name a file from `pgmoat-lab detector train`, or none for the built-in model", err)
-		}
-		if r.Model, err = detector.Unmarshal(data); err != nil {
-			return nil, fmt.Errorf("model %s: %w", p.Model, err)
-		}
+	model, err := loadModel(&p.Settings)
+	if err != nil {
+		return nil, err
 	}
+	r := &Rules{Policy: p, Model: model, generation: generations.Add(1), cache: newAnalysisCache(int64(p.Limits.StatementCache))}
 	if err := r.loadTiming(); err != nil {
 		return nil, err
 	}

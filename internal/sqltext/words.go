@@ -351,6 +351,9 @@ var wordNames = [...]string{
 	KwZone:                  "zone",
 }
 
+// Words is one more than the highest [Word].
+const Words = Word(len(wordNames))
+
 // String returns the word in lower case.
 func (w Word) String() string { return wordNames[w] }
 

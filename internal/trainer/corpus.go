@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 
+	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/sqlgen"
 )
 
@@ -50,7 +51,10 @@ func (c Corpus) Samples(ctx context.Context, progress func(done, total int)) ([]
 		if len(samples) < c.Honest {
 			samples = append(samples, Sample{SQL: generator.Honest(), Source: "generated", Generated: true})
 		} else if attack, ok := c.attack(generator, random, hosts, spelling); ok {
-			samples = append(samples, Sample{SQL: attack.SQL, Attack: true, Source: string(attack.Technique), Generated: true})
+			samples = append(samples, Sample{
+				SQL: attack.SQL, Attack: true, Source: string(attack.Technique), Generated: true,
+				Host: attack.Host, Input: detector.Span{Start: attack.Start, End: attack.End},
+			})
 		}
 		progress(len(samples), total)
 	}

@@ -27,6 +27,9 @@ type Sample struct {
 	Weight float64
 	// Generated is set for a sample that the project's own generator made.
 	Generated bool
+	// Host is the statement that such an attack was spliced into, and Input the bytes of SQL that the attacker chose.
+	Host  string
+	Input detector.Span
 }
 
 // Read returns the statements of files. Those without a label get the given

@@ -25,6 +25,11 @@ type Trained struct {
 	HeldOut *Metrics
 }
 
+// fewestToHoldOut is how many samples of each label both sides of a split need.
+const fewestToHoldOut = 20
+
+var errOneLabel = errors.New("training needs both honest statements (label 0) and attacks (label 1): add the missing kind, or leave out --only-data")
+
 // uncalibrated leaves a forest's vote as it is.
 var uncalibrated = detector.Calibration{Slope: 1}
 
@@ -32,13 +37,12 @@ var uncalibrated = detector.Calibration{Slope: 1}
 // the rest, then grows the model's own forest on all of them.
 func Train(ctx context.Context, samples []Sample, options Options) (Trained, error) {
 	if attacks := countAttacks(samples); attacks == 0 || attacks == len(samples) {
-		return Trained{}, errors.New("training needs both honest statements (label 0) and attacks (label 1): add the missing kind, or leave out --only-data")
+		return Trained{}, errOneLabel
 	}
 	var trained Trained
 	calibration := uncalibrated
 	kept, heldOut := Split(samples, options.Seed, Family)
-	const fewest = 20
-	if holdsBoth(kept, fewest) && holdsBoth(heldOut, fewest) {
+	if holdsBoth(kept, fewestToHoldOut) && holdsBoth(heldOut, fewestToHoldOut) {
 		twin, err := grow(ctx, kept, options, uncalibrated, 0)
 		if err != nil {
 			return Trained{}, err

@@ -1,0 +1,98 @@
+package trainer
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/sqlgen"
+)
+
+// Rivals are a forest, a network, and the pair of them.
+type Rivals [3]*detector.Model
+
+// NewRivals pairs a forest with a network.
+func NewRivals(forest, network *detector.Model) (Rivals, error) {
+	pair, err := forest.WithSecondOpinion(network)
+	return Rivals{forest, network, pair}, err
+}
+
+// Comparison is a table of the mistakes that rivals make, a row for each set of statements.
+type Comparison struct {
+	// Show, if set, is given each statement that the pair gets wrong by the network's score.
+	Show io.Writer
+	rows []string
+}
+
+// Add counts the attacks that each rival does not block, or the honest
+// statements that it blocks and logs. The samples must all have one label.
+func (c *Comparison) Add(name string, rivals Rivals, samples []Sample) {
+	var scorer Scorer
+	var wrong, logged [len(rivals)]int
+	asked := 0
+	for _, sample := range samples {
+		for i, model := range rivals {
+			result := scorer.Score(model, sample)
+			blocked := result.Score >= detector.BlockThreshold
+			mistaken := blocked != sample.Attack
+			if mistaken {
+				wrong[i]++
+			} else if !sample.Attack && result.Score >= detector.SuspiciousThreshold {
+				mistaken, logged[i] = true, logged[i]+1
+			}
+			if i == len(rivals)-1 && result.Asked {
+				if asked++; mistaken && result.DecidedBy == detector.ByNetwork && c.Show != nil {
+					fmt.Fprintf(c.Show, "%.2f %s %q in %q\n", result.Score, sample.Source, scorer.text.SQL[result.Span.Start:result.Span.End], sample.SQL)
+				}
+			}
+		}
+	}
+	row := fmt.Sprintf("%s\t%d\t", name, len(samples))
+	for i := range rivals {
+		if row += fmt.Sprint(wrong[i]); len(samples) > 0 && !samples[0].Attack {
+			row += fmt.Sprintf(" (%d)", logged[i])
+		}
+		row += "\t"
+	}
+	c.rows = append(c.rows, row+ratio(asked, len(samples)).String()+"\t")
+}
+
+// Print writes the table.
+func (c *Comparison) Print(w io.Writer) error {
+	fmt.Fprint(w, "Attacks that are not blocked, or honest statements that are blocked (and logged).\n\n")
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintf(table, "\tstatements\tforest\tnetwork\tboth\tasked\t\n%s\n", strings.Join(c.rows, "\n"))
+	return table.Flush()
+}
+
+// AttacksOn generates attacks on honest statements, without those statements.
+func AttacksOn(ctx context.Context, hosts []Sample, count int, seed uint64, techniques []sqlgen.Technique, spellings []sqlgen.Spelling) ([]Sample, error) {
+	corpus := Corpus{Seed: seed, Attacks: count, Recorded: hosts, RecordedShare: 1, Techniques: techniques, Spellings: spellings}
+	samples, err := corpus.Samples(ctx, func(int, int) {})
+	if err != nil {
+		return nil, err
+	}
+	return samples[:count], nil
+}
+
+// HeldOutSpellings returns the spellings that no model learns from.
+func HeldOutSpellings() []sqlgen.Spelling {
+	return slices.DeleteFunc(slices.Clone(sqlgen.Spellings), func(s sqlgen.Spelling) bool { return slices.Contains(TrainingSpellings, s) })
+}
+
+// TrainRivals trains a forest and a network on the same samples.
+func TrainRivals(ctx context.Context, samples []Sample, sorts detector.Sorts, options NetworkOptions) (Rivals, error) {
+	forest, err := Train(ctx, samples, Options{Sorts: sorts, Seed: options.Seed})
+	if err != nil {
+		return Rivals{}, err
+	}
+	network, err := TrainNetwork(ctx, samples, options)
+	if err != nil {
+		return Rivals{}, err
+	}
+	return NewRivals(forest.Model, network.Model)
+}
