@@ -148,18 +148,22 @@ func (s *Server) Shutdown(ctx context.Context) (forced int) {
 	}
 	s.mu.Unlock()
 
-	stop := context.AfterFunc(ctx, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		forced = len(s.relaying)
-		for c := range s.relaying {
-			c.abort(shuttingDown())
-		}
-	})
-	s.running.Wait()
-	stop()
+	gone := make(chan struct{})
+	go func() {
+		defer close(gone)
+		s.running.Wait()
+	}()
+	select {
+	case <-gone:
+	case <-ctx.Done():
+	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
+	forced = len(s.relaying)
+	for c := range s.relaying {
+		c.abort(shuttingDown())
+	}
+	s.mu.Unlock()
+	<-gone
 	return forced
 }
 
