@@ -79,7 +79,9 @@ func (v *Vet) Check(sql string) error {
 		return fmt.Errorf("%w: it is long, or holds a backslash", ErrUnsafe)
 	}
 	text, err := pgquery.ParseToJSON(sql)
-	var tree struct{ Stmts []struct{ Stmt map[string]any } }
+	var tree struct {
+		Stmts []struct{ Stmt map[string]any }
+	}
 	if err != nil || json.Unmarshal([]byte(text), &tree) != nil {
 		return errInvalid
 	}

@@ -67,7 +67,7 @@ func (t *table) keepUnique() {
 	}
 	for _, c := range t.columns {
 		if !c.writable() && c.NotNull && !c.HasDefault {
-			t.unfillable = fmt.Errorf("no values of type %s can be made for %s.%s: list some with --values %[2]s.%[3]s=...", c.Declared, t.Bare, c.Bare)
+			t.unfillable = fmt.Errorf("no values of type %s can be made for %s.%s: list some with --values %[2]s.%[3]s=A,B", c.Declared, t.Bare, c.Bare)
 		}
 	}
 }

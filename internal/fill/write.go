@@ -170,7 +170,7 @@ func (p *Plan) Load(ctx context.Context, conn *pgx.Conn, report func(done, total
 		if err != nil {
 			_, _ = conn.Exec(ctx, "ROLLBACK") // if this fails, the connection is gone, which does the same
 			if failure, fromServer := errors.AsType[*pgconn.PgError](err); fromServer && strings.HasPrefix(failure.Code, "2") {
-				return fmt.Errorf("nothing was loaded: %w: list values that meet it with --values TABLE.COLUMN=A,B,...", err)
+				return fmt.Errorf("nothing was loaded: %w: list values that meet it with --values TABLE.COLUMN=A,B", err)
 			}
 			return fmt.Errorf("nothing was loaded: %w", err)
 		}

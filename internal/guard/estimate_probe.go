@@ -85,7 +85,7 @@ func (s *session) plan(in *instance) (*timing.Plan, error) {
 	}
 	var plan *timing.Plan
 	if err == nil {
-		plan, err = timing.ParsePlan(output)
+		plan, err = timing.ParsePlan(s.source.dialect.Encoding.Decode(new([]byte), output))
 	}
 	switch {
 	case err == nil:

@@ -136,7 +136,7 @@ func (c column) String() string { return c.sql }
 
 // usable reports whether a column can be sorted, and has values to compare it with.
 func usable(c *dbschema.Column) bool {
-	return !c.Array && (strings.Contains("NSDTEB", c.Category) || c.Type == "uuid") && len(c.Histogram)+len(c.Common) > 0
+	return !c.Array && (strings.ContainsAny(c.Category, "NSDTEB") || c.Type == "uuid") && len(c.Histogram)+len(c.Common) > 0
 }
 
 func numeric(c *dbschema.Column) bool { return c.Category == "N" }
@@ -184,12 +184,12 @@ func (w *writer) neighbour(s source) (source, string) {
 // from returns FROM and WHERE clauses with up to so many joins.
 func (w *writer) from(joins int) (string, []source) {
 	sources := []source{w.table()}
-	text := "FROM " + sources[0].String()
+	clauses := []string{"FROM " + sources[0].String()}
 	for range w.random.IntN(joins + 1) {
 		other, on := w.neighbour(pick(w.random, sources))
 		if !slices.ContainsFunc(sources, func(s source) bool { return s.Table == other.Table }) || w.chance(0.15) {
 			sources = append(sources, other)
-			text += fmt.Sprintf(" %s %s ON %s", w.oneOf("JOIN", "JOIN", "JOIN", "LEFT JOIN"), other, on)
+			clauses = append(clauses, fmt.Sprintf("%s %s ON %s", w.oneOf("JOIN", "JOIN", "JOIN", "LEFT JOIN"), other, on))
 		}
 	}
 	var conditions []string
@@ -197,7 +197,7 @@ func (w *writer) from(joins int) (string, []source) {
 		conditions = append(conditions, w.condition(sources...))
 	}
 	if len(conditions) > 0 {
-		text += " WHERE " + strings.Join(conditions, " AND ")
+		clauses = append(clauses, "WHERE "+strings.Join(conditions, " AND "))
 	}
-	return text, sources
+	return strings.Join(clauses, " "), sources
 }

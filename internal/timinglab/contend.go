@@ -50,7 +50,7 @@ func Contend(ctx context.Context, options ContendOptions) ([]Turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer server.Stop()
+	defer discard(server)
 	if output, err := server.Command(ctx, server.Addr, rigDatabase, "pgbench", "-iq", "-s", strconv.Itoa(options.Scale)).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("pgbench -i: %w: %s", err, output)
 	}
@@ -82,7 +82,7 @@ func (t *Turn) run(ctx context.Context, server *pgtest.Server, options ContendOp
 	if err != nil {
 		return err
 	}
-	defer firewall.Stop()
+	defer discard(firewall)
 
 	var over atomic.Bool
 	group, ctx := errgroup.WithContext(ctx)

@@ -79,7 +79,7 @@ func Live(ctx context.Context, options LiveOptions) ([]LiveRun, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer firewall.Stop()
+	defer discard(firewall)
 	through, err := dbschema.Connect(ctx, r.URL(firewall.Addr, rigDatabase))
 	if err != nil {
 		return nil, err

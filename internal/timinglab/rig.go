@@ -94,8 +94,11 @@ func (r *rig) stop() {
 	if r.conn != nil {
 		r.conn.Close(context.Background())
 	}
-	_ = r.Stop() // at worst a temporary folder is left
+	discard(r.Server)
 }
+
+// discard stops a throwaway program. At worst a temporary folder is left.
+func discard(program interface{ Stop() error }) { _ = program.Stop() }
 
 // MeasureSchema times generated queries on one of [Schemas] for about so long:
 // with parallel workers, then without, and last some writes.
