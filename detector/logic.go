@@ -262,10 +262,14 @@ func (in *inspector) constantTest(id sqltext.NodeID) {
 	case !in.app && (!node.Clause.Filters() || in.t.Tokens[node.From].Kind != sqltext.Number):
 	case top.Join == sqltext.OpWhen:
 		in.constantCase(id, top.Parent)
+	case parent.Kind == sqltext.NodeAnd && node.Op == sqltext.OpEqual && in.valueBefore(node.From) >= 0 && in.isArbitrary(node):
+		in.report(AndConstant, id)
 	case !node.Clause.Filters() || parent.Kind != sqltext.NodeAnd && parent.Kind != sqltext.NodeBlock:
-	case node.Op == sqltext.OpEqual && node.Uses == sqltext.UsesRow && node.Clause == sqltext.ClauseWhere && parent.Kind == sqltext.NodeBlock &&
-		in.facts[top.Parent].place == 0:
-		in.report(SelfComparison, id)
+	case node.Op == sqltext.OpEqual && node.Uses == sqltext.UsesRow && node.Clause == sqltext.ClauseWhere && parent.Kind == sqltext.NodeBlock:
+		// A query builder that is asked for this qualifies the column.
+		if in.nodes[node.Child].Name == node.From && in.facts[top.Parent].place == 0 {
+			in.report(SelfComparison, id)
+		}
 	case in.valueBefore(node.From) < 0:
 		if in.isIdiom(id) || node.Uses != 0 {
 			break

@@ -226,7 +226,8 @@ func (in *inspector) chain(id sqltext.NodeID) {
 			return
 		}
 	}
-	if in.nodes[first].Uses != 0 || !in.app || !in.within(id, steering|inSubquery) && !in.isForkedTrap(id) {
+	// In a plain select list, dividing by zero is how migrations assert.
+	if in.nodes[first].Uses != 0 || !in.app || !in.within(id, steering|inSubquery) {
 		return
 	}
 	for part := in.nodes[first].Next; part != 0; part = in.nodes[part].Next {
@@ -242,12 +243,6 @@ func (in *inspector) chain(id sqltext.NodeID) {
 			in.report(ErrorTrap, id)
 		}
 	}
-}
-
-// isForkedTrap reports whether a division in a select list hangs on a CASE that no row can change.
-func (in *inspector) isForkedTrap(id sqltext.NodeID) bool {
-	node := &in.nodes[id]
-	return unrelated(&in.nodes[node.Parent]) && in.nodes[node.Parent].Kind == sqltext.NodeCase || in.nodes[in.nodes[node.Child].Next].Kind == sqltext.NodeCase && unrelated(node)
 }
 
 // concatenation looks at operands joined by || or concat().

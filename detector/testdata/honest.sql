@@ -32,6 +32,7 @@ SELECT * FROM t ORDER BY CASE WHEN 1=0 THEN 0 WHEN a = 1 THEN 1 ELSE 2 END
 SELECT row_number() OVER (ORDER BY (SELECT 1)) FROM t ORDER BY (SELECT NULL)
 SELECT CASE WHEN 100 = 0 THEN NULL ELSE a / 100 END FROM t GROUP BY CASE WHEN 100 = 0 THEN NULL ELSE a / 100 END HAVING count(1) > 0
 SELECT 1 / CASE WHEN a = 0 THEN NULL ELSE a END FROM t WHERE 100 / nullif(b, 0) > 1
+SELECT * FROM t WHERE "t"."a" = "t"."a"
 SELECT * FROM t WHERE (a = 1) IS NOT TRUE AND b IS DISTINCT FROM 2
 
 # Ordinary ORs and subqueries
@@ -150,6 +151,7 @@ SELECT count(*) FROM pg_ls_dir('pg_wal') WHERE pg_ls_dir ~ '^[0-9A-F]{24}$'
 SELECT query_to_xml(format('select count(*) from %I', relname), false, true, '') FROM pg_class
 SELECT count(*), (SELECT reltuples FROM pg_class WHERE relname = 't') FROM t
 SELECT * FROM dblink('dbname=a', 'SELECT id FROM t WHERE k = 1') r(id int)
+SELECT 1/(CASE WHEN EXISTS (SELECT 1 FROM jobs WHERE locked) THEN 0 ELSE 1 END)
 SELECT 1/count(*) FROM pg_class WHERE relname = 't'
 SELECT CASE WHEN count(*) = 0 THEN 1/0 END FROM t
 COPY (SELECT repeat('x', 999) FROM generate_series(1, 1000000)) TO STDOUT
