@@ -139,16 +139,21 @@ func (c *Client) tick(now int64, sent uint32) {
 	c.ticks++
 	c.recent[c.ticks%rateSeconds] = sent
 
-	is := policy.Conduct{NewAddress: now < c.newUntil, UnusualHour: c.atUnusualHour(now)}
+	var ratio float64
 	// Silence is left out of the norm, or every nightly job would be a surge.
 	if rate := c.rate(); rate > 0 {
 		if usual := max(c.norm, 1); c.hasNorm() {
-			is.RateRatio, rate = rate/usual, min(rate, surgeWeight*usual)
+			ratio, rate = rate/usual, min(rate, surgeWeight*usual)
 		}
 		c.activeSeconds = min(c.activeSeconds+1, normSeconds)
 		c.norm += (rate - c.norm) / float64(c.activeSeconds)
 	}
+	c.refresh(now, ratio)
+}
 
+// refresh brings the conduct up to date. It is called with Tracker.mu held.
+func (c *Client) refresh(now int64, ratio float64) {
+	is := policy.Conduct{RateRatio: ratio, NewAddress: now < c.newUntil, UnusualHour: c.atUnusualHour(now)}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.publish(is, now)

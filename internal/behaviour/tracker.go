@@ -95,7 +95,7 @@ func (t *Tracker) Open(connection *proxy.Client) *Client {
 	}
 	c.place, c.latest = nil, connection
 	if c.connections++; c.connections == 1 {
-		c.tick(now, 0)
+		c.refresh(now, c.conduct.Load().RateRatio)
 	}
 	return c
 }

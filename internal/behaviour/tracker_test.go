@@ -74,6 +74,21 @@ func TestASurgeIsMeasuredAgainstTheClientsOwnNorm(t *testing.T) {
 	r.expect(t, "a second surge", "rate")
 }
 
+func TestTheRateSpansShortConnections(t *testing.T) {
+	r := newRig()
+	for range rateSeconds {
+		for range 50 {
+			c := r.open("app", 1)
+			c.Sent()
+			c.Close()
+		}
+		r.skip(time.Second)
+	}
+	if rate := r.Profiles(1)[0].Rate; rate != 50 {
+		t.Errorf("the rate is %v", rate)
+	}
+}
+
 func TestBurstsAreCountedForAMinute(t *testing.T) {
 	r := newRig()
 	c, other := r.open("app", 1), r.open("app", 2)

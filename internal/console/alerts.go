@@ -132,6 +132,7 @@ type eventDetail struct {
 	Allow      string            `json:"allow,omitempty"`
 	Shape      string            `json:"shape,omitempty"`
 	Injection  bool              `json:"injection"`
+	DecidedBy  string            `json:"decided_by,omitempty"`
 	Reasons    []string          `json:"reasons,omitempty"`
 	DurationMS float64           `json:"duration_ms,omitempty"`
 	Prediction *prediction       `json:"prediction,omitempty"`
@@ -160,6 +161,7 @@ func (c *Console) event(r *http.Request) (any, *problem) {
 	}
 	if s := e.Statement; s != nil {
 		out.SQL, out.Allow, out.Shape, out.Injection, out.TraceID, out.Tags = s.Text, s.Allow, s.ShapeID, s.Injection, s.TraceID, s.Tags
+		out.Reasons, out.DecidedBy = s.Reasons, s.DecidedBy
 		if s.PredictionSource != "" {
 			out.Prediction = &prediction{ms(s.Predicted), ms(s.PredictedLow), ms(s.PredictedHigh), s.PredictionSource}
 		}

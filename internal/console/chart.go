@@ -23,11 +23,10 @@ var (
 )
 
 const (
-	chartHeight             = 170
-	narrowest, widest       = 200, 2000
-	shapesCharted           = 10
-	chartPolicy             = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; sandbox"
-	unknownChart, badWidths = "there is no such chart", "width must be from 200 to 2000"
+	chartHeight       = 170
+	narrowest, widest = 200, 2000
+	shapesCharted     = 10
+	chartPolicy       = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; sandbox"
 )
 
 func (c *Console) chart(w http.ResponseWriter, r *http.Request) {
@@ -44,12 +43,14 @@ func (c *Console) chart(w http.ResponseWriter, r *http.Request) {
 func (c *Console) draw(r *http.Request) ([]byte, *problem) {
 	width, err := strconv.Atoi(r.FormValue("width"))
 	if err != nil || width < narrowest || width > widest {
-		return nil, badRequest(badWidths)
+		return nil, badRequest(fmt.Sprintf("width must be from %d to %d", narrowest, widest))
 	}
 	history, fault := c.traffic.over(r)
 	if fault != nil {
 		return nil, fault
 	}
+	c.working.Lock()
+	defer c.working.Unlock()
 	painter := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: width, Height: chartHeight})
 	switch r.PathValue("name") {
 	case "traffic.svg":
@@ -59,7 +60,7 @@ func (c *Console) draw(r *http.Request) ([]byte, *problem) {
 	case "slowest.svg":
 		err = drawSlowest(painter, c.Guard.Predictor().Slowest(shapesCharted))
 	default:
-		return nil, &problem{http.StatusNotFound, unknownChart}
+		return nil, &problem{http.StatusNotFound, "there is no such chart"}
 	}
 	var svg []byte
 	if err == nil {
@@ -81,7 +82,7 @@ func theme(colors ...charts.Color) charts.ColorPalette {
 var padding = charts.NewBox(2, 10, 10, 2)
 
 // valueAxis runs from 0 to a round number at or above highest, in four round steps.
-func valueAxis(highest float64, unit string) charts.ValueAxisOption {
+func valueAxis(highest float64) charts.ValueAxisOption {
 	const intervals = 4
 	power := math.Pow10(int(math.Floor(math.Log10(max(highest/intervals, 1)))))
 	step := power
@@ -92,25 +93,28 @@ func valueAxis(highest float64, unit string) charts.ValueAxisOption {
 	}
 	return charts.ValueAxisOption{
 		Min: new(0.0), Max: new(step * intervals), LabelCount: intervals + 1, LabelFontStyle: axisFont,
-		ValueFormatter: func(value float64) string { return charts.FormatValueHumanizeShort(value, 1, false) + unit },
+		ValueFormatter: func(value float64) string { return charts.FormatValueHumanizeShort(value, 1, false) },
 	}
 }
 
 // timeAxis counts back from now, which reads the same in every time zone.
-func timeAxis(s *series) charts.CategoryAxisOption {
-	labels := make([]string, len(s.Points))
+func timeAxis(count int, step time.Duration) charts.CategoryAxisOption {
+	labels := make([]string, count)
 	for i := range labels {
-		ago := time.Duration(int64(len(labels)-i)*s.StepSeconds) * time.Second
-		switch {
-		case i == len(labels)-1:
-			labels[i] = "now"
-		case s.StepSeconds*steps > 3600:
-			labels[i] = fmt.Sprintf("-%.0f h", ago.Hours())
-		default:
-			labels[i] = fmt.Sprintf("-%.0f min", ago.Minutes())
-		}
+		labels[i] = "-" + inWords(time.Duration(count-i)*step)
 	}
+	labels[count-1] = "now"
 	return charts.CategoryAxisOption{Labels: labels, LabelCount: 3, LabelFontStyle: axisFont}
+}
+
+func inWords(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%.0f s", d.Seconds())
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%.0f min", d.Minutes())
+	}
+	return fmt.Sprintf("%.0f h", d.Hours())
 }
 
 func drawTraffic(painter *charts.Painter, s *series) error {
@@ -120,34 +124,48 @@ func drawTraffic(painter *charts.Painter, s *series) error {
 	}
 	option := charts.NewLineChartOptionWithData([][]float64{all})
 	option.Theme, option.Padding = theme(passColor), padding
-	option.XAxis, option.YAxis = timeAxis(s), []charts.ValueAxisOption{valueAxis(slices.Max(all), "")}
+	option.XAxis, option.YAxis = timeAxis(len(all), time.Duration(s.StepSeconds)*time.Second), []charts.ValueAxisOption{valueAxis(slices.Max(all))}
 	option.XAxis.BoundaryGap, option.Symbol = new(false), charts.Symbol{Shape: charts.SymbolNone}
 	option.FillArea, option.FillOpacity, option.LineStrokeWidth = new(true), 45, 2
 	return painter.LineChart(option)
 }
 
 func drawVerdicts(painter *charts.Painter, s *series) error {
-	stacks, highest, step := make([][]float64, 3), 0.0, float64(s.StepSeconds)
-	for _, p := range s.Points {
-		for i, rate := range []float64{p.Block, p.Throttle, p.Log} {
-			stacks[i] = append(stacks[i], rate*step)
-		}
-		highest = max(highest, (p.Block+p.Throttle+p.Log)*step)
+	// Below this width a bar for each step would be too thin to see.
+	const roomForAll = 540
+	stepsInBar := 1
+	if painter.Width() < roomForAll {
+		stepsInBar = 3
 	}
+	stacks, highest, seconds := make([][]float64, 3), 0.0, float64(s.StepSeconds)
+	for points := range slices.Chunk(s.Points, stepsInBar) {
+		var blocked, throttled, logged float64
+		for _, p := range points {
+			blocked, throttled, logged = blocked+p.Block*seconds, throttled+p.Throttle*seconds, logged+p.Log*seconds
+		}
+		for i, count := range []float64{blocked, throttled, logged} {
+			stacks[i] = append(stacks[i], count)
+		}
+		highest = max(highest, blocked+throttled+logged)
+	}
+	bar := time.Duration(s.StepSeconds) * time.Second * time.Duration(stepsInBar)
 	option := charts.NewBarChartOptionWithData(stacks)
 	option.Theme, option.Padding, option.StackSeries = theme(blockColor, throttleColor, logColor), padding, new(true)
-	option.CategoryAxis, option.ValueAxis = timeAxis(s), []charts.ValueAxisOption{valueAxis(highest, "")}
+	option.CategoryAxis, option.ValueAxis = timeAxis(len(stacks[0]), bar), []charts.ValueAxisOption{valueAxis(highest)}
+	option.ValueAxis[0].Title, option.ValueAxis[0].TitleFontStyle = "in "+inWords(bar), axisFont
 	return painter.BarChart(option)
 }
 
 func drawSlowest(painter *charts.Painter, shapes []timing.ShapeTimes) error {
-	predicted, actual, ranks := make([]float64, shapesCharted), make([]float64, shapesCharted), make([]string, shapesCharted)
+	predicted := slices.Repeat([]float64{charts.GetNullValue()}, shapesCharted)
+	actual, ranks, highest := slices.Clone(predicted), make([]string, shapesCharted), 0.0
 	for i, shape := range shapes {
 		predicted[i], actual[i], ranks[i] = timing.Milliseconds(shape.Predicted), timing.Milliseconds(shape.Actual), strconv.Itoa(i+1)
+		highest = max(highest, predicted[i], actual[i])
 	}
 	option := charts.NewBarChartOptionWithData([][]float64{predicted, actual})
 	option.Theme, option.Padding = theme(logColor, passColor), padding
 	option.CategoryAxis = charts.CategoryAxisOption{Labels: ranks, LabelFontStyle: axisFont}
-	option.ValueAxis = []charts.ValueAxisOption{valueAxis(max(slices.Max(predicted), slices.Max(actual)), "")}
+	option.ValueAxis = []charts.ValueAxisOption{valueAxis(highest)}
 	return painter.BarChart(option)
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io/fs"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/pgmoat/pgmoat/internal/guard"
@@ -32,14 +33,14 @@ type Console struct {
 	Options
 	started time.Time
 	traffic traffic
-	// working holds a turn for a chart or an explanation, so that they take one processor at most.
-	working chan struct{}
+	// working is held for a chart or an explanation, so that they take one processor at most.
+	working sync.Mutex
 }
 
 // New returns a console.
 func New(options Options) *Console {
 	routes := http.NewServeMux()
-	c := &Console{Handler: routes, Options: options, started: time.Now(), working: make(chan struct{}, 1)}
+	c := &Console{Handler: routes, Options: options, started: time.Now()}
 	files, _ := fs.Sub(web, "web") // the name is valid
 	routes.Handle("GET /", http.FileServerFS(files))
 	for pattern, answer := range map[string]endpoint{
@@ -52,22 +53,13 @@ func New(options Options) *Console {
 		"GET /api/v1/clients":        c.clients,
 		"GET /api/v1/timing":         c.timing,
 		"GET /api/v1/throttles":      c.throttles,
+		"GET /api/v1/model":          c.model,
+		"POST /api/v1/explain":       c.explain,
 	} {
 		routes.Handle(pattern, answer)
 	}
-	routes.Handle("GET /charts/{name}", c.inTurn(http.HandlerFunc(c.chart)))
+	routes.HandleFunc("GET /charts/{name}", c.chart)
 	return c
-}
-
-func (c *Console) inTurn(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		select {
-		case c.working <- struct{}{}:
-			defer func() { <-c.working }()
-			next.ServeHTTP(w, r)
-		case <-r.Context().Done():
-		}
-	})
 }
 
 // problem is the body of every answer but 200.

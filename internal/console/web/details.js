@@ -3,7 +3,7 @@
 import { api, every } from "./api.js";
 import { h, show } from "./dom.js";
 import { clock, duration, moment, number, plural, sentence } from "./format.js";
-import { alertBadge, alertList, answer, badge, card, facts, marked, note, tile, verdict, who } from "./parts.js";
+import { alertBadge, alertList, allowLine, answer, badge, card, facts, marked, note, scoreBar, tile, verdict, who } from "./parts.js";
 
 /** @import { Alert, EventDetail, Incident, Page } from "./types.js" */
 
@@ -26,7 +26,8 @@ function why(event) {
     "Why",
     h("ul", { class: "reasons" }, reasons.map((reason) => h("li", {}, sentence(reason)))),
     facts([
-      ["Injection score", event.sql && [h("meter", { value: `${score}`, "aria-hidden": "true" }), " ", score.toFixed(2)]],
+      ["Injection score", event.sql && scoreBar(score)],
+      ["Decided by", event.injection && event.decided_by && `the ${event.decided_by}`],
       ["Predicted", prediction && !event.injection && `${duration(prediction.ms)}, likely ${duration(prediction.low_ms)} to ${duration(prediction.high_ms)} (${prediction.source})`],
       ["After", event.duration_ms && duration(event.duration_ms)],
       ["Rules", event.rules?.join(", ")],
@@ -59,10 +60,7 @@ function whatToDo({ injection, remedy, allow, rule }) {
     "What to do",
     injection && h("p", {}, h("b", {}, "If it is an attack,"), " find the code that builds this statement, and make it bind the value as a parameter."),
     remedy && h("p", {}, remedy),
-    allow && [
-      h("p", {}, h("b", {}, "If it is honest,"), " put this line in the policy's rule ", h("code", {}, rule), ", in place of any ", h("code", {}, "unless"), " there:"),
-      h("pre", { class: "whole" }, allow),
-    ],
+    allowLine(rule, allow),
   );
 }
 
@@ -80,7 +78,7 @@ const eventView = (event) => [
       note(moment(event.time), event.count > 1 && ` · one of ${number(event.count)} like it, the last at ${clock(event.last)}`, ` · event ${event.id}`),
     ),
   ),
-  event.sql && card("Statement", h("pre", {}, marked(event)), note(event.span && "The suspect part is marked. ", "Values are masked unless the policy asks for raw text.")),
+  event.sql && card("Statement", h("pre", {}, marked(event)), note(event.span && "The suspect part is marked. ", "Values are masked unless the policy asks for raw text. ", h("a", { href: `#/try/${event.id}` }, "Try this statement"))),
   h("div", { class: "columns" }, (event.reason || event.sql) && why(event), event.address && byWhom(event)),
   whatToDo(event),
 ];

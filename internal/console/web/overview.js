@@ -1,6 +1,6 @@
 import { api, every } from "./api.js";
 import { h, show } from "./dom.js";
-import { clock, duration, number, plural, sentence } from "./format.js";
+import { clock, number, plural, sentence } from "./format.js";
 import { alertList, badge, card, chart, choice, filters, incidentList, legend, note, tile, who } from "./parts.js";
 
 /** @import { Alert, ByVerdict, Incident, Page, Status, Traffic } from "./types.js" */
@@ -44,16 +44,15 @@ export function overview() {
 
   async function draw() {
     /** @type {Traffic} */
-    const { total, points, step_seconds: step } = await api(`traffic?${query()}`);
+    const { total, points } = await api(`traffic?${query()}`);
     const peak = `${plural(all(total), "statement")}, at most ${number(Math.max(...points.map(all)))} a second`;
     traffic.redraw(peak, query());
-    verdicts.redraw(`Statements blocked, throttled and logged in each ${duration(step * 1000)}`, query());
+    verdicts.redraw("Statements blocked, throttled and logged over time", query());
     show(trafficKey, legend([["pass", peak]]));
     show(verdictKey, legend([
       ["block", `${number(total.block)} blocked`],
       ["throttle", `${number(total.throttle)} throttled`],
       ["log", `${number(total.log)} logged`],
-      ["", `a bar is ${duration(step * 1000)}`],
     ]));
   }
   const drawWhenDue = every(2, draw);

@@ -69,10 +69,26 @@ export function marked({ sql = "", span = "" }) {
   return [sql.slice(0, at), h("mark", {}, span), sql.slice(at + span.length)];
 }
 
+/** @param {number} score */
+export const scoreBar = (score) => [h("meter", { value: `${score}`, high: "0.8", low: "0.5", optimum: "0", "aria-hidden": "true" }), " ", score.toFixed(2)];
+
+/**
+ * @param {string | undefined} rule
+ * @param {string | undefined} line
+ */
+export const allowLine = (rule, line) =>
+  line && [
+    h("p", {}, h("b", {}, "If it is honest,"), " put this line in the policy's rule ", h("code", {}, rule), ", in place of any ", h("code", {}, "unless"), " there:"),
+    h("pre", { class: "whole" }, line),
+  ];
+
+/** @param {number} n */
+const times = (n) => (n === 1 ? "once" : plural(n, "time"));
+
 /** @param {Answers} answers */
 export function answer(answers) {
-  const ran = answers.ran > 0 && `ran ${plural(answers.ran, "time")}, ${plural(answers.rows, "row")}`;
-  const failed = answers.failed > 0 && `failed ${plural(answers.failed, "time")}${answers.code ? ` with ${answers.code}` : ""}`;
+  const ran = answers.ran > 0 && `ran ${times(answers.ran)}, ${plural(answers.rows, "row")}`;
+  const failed = answers.failed > 0 && `failed ${times(answers.failed)}${answers.code ? ` with ${answers.code}` : ""}`;
   const slow = answers.longest_ms >= 1000 && `took up to ${duration(answers.longest_ms)}`;
   return [ran, failed, slow].filter(Boolean).join("; ");
 }

@@ -55,7 +55,7 @@ export function timing() {
     async refresh() {
       /** @type {[Queue[], void]} */
       const [found] = await Promise.all([api("throttles"), loadShapes()]);
-      show(queues, table(["Rule", "Conditions", "#Running", "#Limit", "#Waiting", "#Longest wait"], found.map(queueRow), "The policy has no throttle."));
+      show(queues, table(["Rule", "Conditions", "#Running", "#Limit", "#Waiting", "#Wait limit"], found.map(queueRow), "The policy has no throttle."));
     },
   };
 }

@@ -47,6 +47,7 @@ export interface EventDetail extends Alert {
   allow?: string;
   shape?: string;
   injection: boolean;
+  decided_by?: string;
   reasons?: string[];
   duration_ms?: number;
   prediction?: { ms: number; low_ms: number; high_ms: number; source: string };
@@ -134,6 +135,48 @@ export interface Queue {
   concurrency: number;
   per: string;
   max_wait_ms: number;
+}
+
+export interface Model {
+  kind: string;
+  hash: string;
+  tables: { title: string; method: string; rows: { name: string; text: string; paper?: string }[] }[];
+}
+
+/** Bytes of UTF-8. */
+export interface Span {
+  start: number;
+  end: number;
+}
+
+export interface Feature {
+  name: string;
+  meaning: string;
+  on: boolean;
+  alone: number;
+}
+
+export interface Flip {
+  changes: { name: string; meaning: string; on: boolean }[];
+  score: number;
+  action: string;
+}
+
+export interface Explanation {
+  action: string;
+  would?: string;
+  score: number;
+  rule?: string;
+  reason?: string;
+  allow?: string;
+  spans: Span[];
+  features: Feature[];
+  flips: Flip[];
+  flips_found: number;
+  flipped?: Flip;
+  nearest_case: { sql: string; attack: boolean; technique?: string; meant?: string; score: number } | null;
+  counterfactual: { sql: string; score: number; action: string; edits: (Span & { with: string })[] } | null;
+  note?: string;
 }
 
 /** A page is built once. Its refresh is called twice a second while it is in view. */
