@@ -27,7 +27,7 @@ type Options struct {
 	DroppedEvents func() uint64
 }
 
-// Console is an [http.Handler]. It has traffic to show only while [Console.Run] runs.
+// Console is an [http.Handler]. Its charts move with [Console.Tick].
 type Console struct {
 	http.Handler
 	Options

@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"context"
 	"net/http"
 	"sync"
 	"time"
@@ -35,19 +34,8 @@ type traffic struct {
 	lastSecond counts
 }
 
-// Run counts the traffic once a second until ctx ends.
-func (c *Console) Run(ctx context.Context) {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case now := <-ticker.C:
-			c.traffic.tick(now, c.Guard.Stats().Verdicts)
-		}
-	}
-}
+// Tick is called once a second, and counts the traffic since the last.
+func (c *Console) Tick(now time.Time) { c.traffic.tick(now, c.Guard.Stats().Verdicts) }
 
 func (t *traffic) tick(now time.Time, total counts) {
 	t.mu.Lock()

@@ -1,14 +1,12 @@
 package daemon
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -88,11 +86,7 @@ func newAdminServer(d *Daemon, address string) (*adminServer, error) {
 	return a, nil
 }
 
-// serve returns once ctx has ended and the server is closed.
-func (a *adminServer) serve(ctx context.Context) {
-	var counting sync.WaitGroup
-	defer counting.Wait()
-	counting.Go(func() { a.console.Run(ctx) })
+func (a *adminServer) serve() {
 	if err := a.http.Serve(a.listener); !errors.Is(err, http.ErrServerClosed) {
 		a.log.Error("the admin port has failed", zap.Error(err))
 	}

@@ -42,16 +42,27 @@ func (d *Daemon) keepBehaviour(ctx context.Context) {
 	}
 }
 
-// closeIncidents logs each incident once it is over, and all that are open when ctx ends.
-func (d *Daemon) closeIncidents(ctx context.Context) {
-	for last := false; !last; {
-		last = !rest(ctx, time.Second)
-		now := time.Now()
-		if last {
-			now = now.Add(incident.QuietFor)
+// keepTime moves all that counts seconds. When ctx ends, so do the open incidents.
+func (d *Daemon) keepTime(ctx context.Context) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			d.closeIncidents(time.Now().Add(incident.QuietFor))
+			return
+		case now := <-ticker.C:
+			d.guard.Tick(now)
+			d.closeIncidents(now)
+			if d.admin != nil {
+				d.admin.console.Tick(now)
+			}
 		}
-		for _, e := range d.incidents.Close(now) {
-			d.guard.Emit(e)
-		}
+	}
+}
+
+func (d *Daemon) closeIncidents(now time.Time) {
+	for _, e := range d.incidents.Close(now) {
+		d.guard.Emit(e)
 	}
 }

@@ -117,13 +117,12 @@ func Start(options Options) (*Daemon, error) {
 		d.background.Go(func() { d.keepState(ctx, state) })
 	}
 	d.background.Go(func() { d.keepTraining(ctx) })
-	d.background.Go(func() { d.guard.Watch(ctx) })
+	d.background.Go(func() { d.keepTime(ctx) })
 	d.background.Go(func() { d.keepBehaviour(ctx) })
-	d.background.Go(func() { d.closeIncidents(ctx) })
 	d.background.Go(func() { d.watch(ctx) })
 	d.background.Go(func() { d.checkUpstream(ctx, config) })
 	if d.admin != nil {
-		d.background.Go(func() { d.admin.serve(ctx) })
+		d.background.Go(d.admin.serve)
 	}
 	return d, nil
 }

@@ -1,7 +1,7 @@
 package guard
 
 import (
-	"context"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,19 +16,10 @@ import (
 // Tracker returns what is known of the clients' behaviour.
 func (g *Guard) Tracker() *behaviour.Tracker { return g.tracker }
 
-// Watch keeps the clients' rates and hours, and logs odd behaviour, until ctx ends.
-func (g *Guard) Watch(ctx context.Context) {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case now := <-ticker.C:
-			for _, alert := range g.tracker.Tick(now) {
-				g.Emit(behaviourEvent(alert))
-			}
-		}
+// Tick is called once a second. It keeps the clients' rates and hours, and logs odd behaviour.
+func (g *Guard) Tick(now time.Time) {
+	for _, alert := range g.tracker.Tick(now) {
+		g.Emit(behaviourEvent(alert))
 	}
 }
 
@@ -62,12 +53,13 @@ func (s *session) observe(values proxy.Values) {
 		}
 	}
 	if b.Amounts = b.Amounts[:0]; s.rules.watchesValues {
-		s.readAmounts(values, s.wire.Prepared)
+		s.readAmounts(values, s.wire)
 	}
 }
 
 // readAmounts reads this run's own values, since the cache's key leaves them out.
-func (j *judge) readAmounts(bound proxy.Values, prepared func(name string) *proxy.Statement) {
+// wire is nil offline.
+func (j *judge) readAmounts(bound proxy.Values, wire proxy.Wire) {
 	a := j.analysis
 	if a.commands&behaviour.MayWriteAmounts == 0 || a.writesNoAmount.Load() {
 		return
@@ -78,7 +70,10 @@ func (j *judge) readAmounts(bound proxy.Values, prepared func(name string) *prox
 		return
 	}
 	message := behaviour.Message{Text: &s.text, Bound: bound, Prepared: func(name string) *sqltext.Text {
-		if statement := prepared(name); statement != nil && s.inner.Lex(statement.Text, sourceOf(statement).dialect) == nil {
+		if wire == nil {
+			return nil
+		}
+		if statement := wire.Prepared(name); statement != nil && s.inner.Lex(statement.Text, sourceOf(statement).dialect) == nil {
 			return &s.inner
 		}
 		return nil
@@ -93,7 +88,7 @@ func (j *judge) readAmounts(bound proxy.Values, prepared func(name string) *prox
 func (j *judge) observeOffline() {
 	j.behaviour.Amounts, j.facts.Behaviour = j.behaviour.Amounts[:0], &j.behaviour
 	if j.rules.watchesValues {
-		j.readAmounts(proxy.Values{}, func(string) *proxy.Statement { return nil })
+		j.readAmounts(proxy.Values{}, nil)
 	}
 }
 
@@ -135,9 +130,9 @@ func (l *loggedParses) add(a *analysis, e *eventlog.Event) {
 func (l *loggedParses) find(a *analysis) *eventlog.Event {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for i := len(l.parses) - 1; i >= 0; i-- {
-		if l.parses[i].analysis == a {
-			return l.parses[i].event
+	for _, parse := range slices.Backward(l.parses) {
+		if parse.analysis == a {
+			return parse.event
 		}
 	}
 	return nil
