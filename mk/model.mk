@@ -3,9 +3,16 @@
 
 MODEL_CLIENTS := asyncpg check_postgres goose jdbc lib_pq peewee pgboss pgx psycopg2 redmine river sqitch typeorm
 MODEL_RECORDINGS = $(wildcard $(MODEL_CLIENTS:%=$(CORPUS)/%.jsonl))
+HELD_OUT_RECORDINGS = $(filter-out $(MODEL_RECORDINGS),$(sort $(wildcard $(CORPUS)/*.jsonl)))
 
-.PHONY: model
+.PHONY: model model-figures
 
 model:
 	go run ./cmd/pgmoat-lab detector train --seed 1 $(MODEL_RECORDINGS:%=--recording %) -o detector/shipped.model
+	$(MAKE) model-figures
 	$(MAKE) build
+
+# What the program knows about its model: the case base, and the figures that the console shows.
+model-figures:
+	go run ./cmd/pgmoat-lab detector cases -o internal/explain/cases.json
+	go run ./cmd/pgmoat-lab detector figures -o internal/explain/figures.json $(HELD_OUT_RECORDINGS)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +19,7 @@ import (
 
 func newDetectorCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "detector", Short: "Train and measure the injection detector", Args: cobra.NoArgs, RunE: showDetectorHelp}
-	cmd.AddCommand(newDetectorTrainCommand(), newDetectorEvalCommand(), newDetectorMeasureCommand(), newDetectorCasesCommand())
+	cmd.AddCommand(newDetectorTrainCommand(), newDetectorEvalCommand(), newDetectorMeasureCommand(), newDetectorCasesCommand(), newDetectorFiguresCommand())
 	return cmd
 }
 
@@ -126,41 +125,6 @@ func (f *detectorTraining) samples(cmd *cobra.Command) ([]trainer.Sample, error)
 		return trainer.WithUserDataForNetwork(samples, user), nil
 	}
 	return trainer.WithUserData(samples, user), nil
-}
-
-func newDetectorEvalCommand() *cobra.Command {
-	var modelPath, unlabelled string
-	var asJSON bool
-	var threshold float64
-	cmd := &cobra.Command{
-		Use:   "eval FILE...",
-		Short: "Measure a model on labelled statements",
-		Args:  cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			if !(threshold >= 0 && threshold <= 1) {
-				return fmt.Errorf("--threshold is %g: give a score from 0 to 1", threshold)
-			}
-			model, err := loadDetector(modelPath)
-			if err != nil {
-				return err
-			}
-			samples, err := readLabelled(paths, unlabelled)
-			if err != nil {
-				return err
-			}
-			metrics := trainer.Evaluate(trainer.Score(model, samples), threshold)
-			if asJSON {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(metrics)
-			}
-			metrics.Print(cmd.OutOrStdout())
-			return nil
-		},
-	}
-	addModelFlag(cmd, &modelPath)
-	addUnlabelledFlag(cmd, &unlabelled)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the figures as one JSON object")
-	cmd.Flags().Float64Var(&threshold, "threshold", detector.SuspiciousThreshold, "the `score` from which a statement counts as flagged")
-	return cmd
 }
 
 func addModelFlag(cmd *cobra.Command, path *string) {

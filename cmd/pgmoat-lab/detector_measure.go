@@ -124,6 +124,7 @@ func printAttackTallies(cmd *cobra.Command, byTechnique, bySpelling *trainer.Tal
 func newMeasureSplicesCommand() *cobra.Command {
 	var flags tallyFlags
 	var splicing trainer.Splicing
+	var pair bool
 	cmd := &cobra.Command{
 		Use:   "splices STRINGS RECORDING...",
 		Short: "Count how many of another source's attack strings are blocked, once spliced into real statements",
@@ -134,6 +135,7 @@ func newMeasureSplicesCommand() *cobra.Command {
 	}
 	flags.add(cmd)
 	half := addHalfFlag(cmd)
+	cmd.Flags().BoolVar(&pair, "pair", false, "also compare the forest, the built-in network and both")
 	cmd.Flags().IntVar(&splicing.Tries, "tries", 12, "how many values of each recording a string is tried at")
 	cmd.Flags().Uint64Var(&splicing.Seed, "seed", 1, "the seed of all random choices")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
@@ -162,7 +164,10 @@ func newMeasureSplicesCommand() *cobra.Command {
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), "%d strings in %d statements gave %d shapes that take effect, from %d strings that differ in more than digits.\n\n",
 			len(splicing.Strings), hosts, len(attacks), len(families))
-		return printAttackTallies(cmd, byTechnique, &bySpelling)
+		if err := printAttackTallies(cmd, byTechnique, &bySpelling); err != nil || !pair {
+			return err
+		}
+		return printSplicedPair(cmd.OutOrStdout(), flags.model, attacks)
 	}
 	return cmd
 }

@@ -10,9 +10,16 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/pgmoat/pgmoat/internal/sqltree"
+	"github.com/pgmoat/pgmoat/internal/sqltree/worker"
 )
 
 func main() {
+	if sqltree.IsWorker() {
+		_ = worker.Serve() // it ends only when the parent has
+		return
+	}
 	os.Exit(run())
 }
 

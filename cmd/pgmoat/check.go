@@ -61,9 +61,7 @@ nothing was blocked, 1 if something was, and 2 on an error.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.rules.Policy, "policy", "", "policy `file` (default: the built-in rules)")
-	flags.StringVar(&c.rules.Baseline, "baseline", "", "baseline `file`, in place of the policy's")
-	flags.StringVar(&c.rules.Model, "model", "", "injection model `file`, in place of the policy's")
+	addRulesFlags(flags, &c.rules)
 	flags.StringArrayVarP(&c.messages, "command", "c", nil, "check this `SQL` as one message; may be repeated")
 	flags.BoolVar(&c.asJSON, "json", false, "print a JSON line for each record, and the summary on standard error")
 	flags.StringVar(&c.marker, "canary", "", "also fail where this `text`, which holds a quote, has left its string")

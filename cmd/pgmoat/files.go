@@ -14,6 +14,12 @@ import (
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
 )
 
+func addRulesFlags(flags *pflag.FlagSet, files *guard.Files) {
+	flags.StringVar(&files.Policy, "policy", "", "policy `file` (default: the built-in rules)")
+	flags.StringVar(&files.Baseline, "baseline", "", "baseline `file`, in place of the policy's")
+	flags.StringVar(&files.Model, "model", "", "injection model `file`, in place of the policy's")
+}
+
 // statementFiles reads the files that check and learn are given.
 type statementFiles struct {
 	options stmtfile.Options

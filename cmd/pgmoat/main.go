@@ -48,6 +48,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newServeCommand(),
 		newCheckCommand(),
+		newExplainCommand(),
 		newLearnCommand(),
 		newPolicyCommand(),
 		newVersionCommand(),

@@ -5,6 +5,7 @@
 package explain
 
 import (
+	"strings"
 	"sync"
 	"time"
 
@@ -82,6 +83,8 @@ type ModelName struct {
 	Kind    string `json:"kind"`
 	Hash    string `json:"hash"`
 	Shipped bool   `json:"shipped"`
+	// DecidedBy is "forest" or "network".
+	DecidedBy string `json:"decided_by,omitempty"`
 }
 
 // Explainer explains one model's scores. It may be used from many goroutines.
@@ -127,17 +130,17 @@ func (x *Explainer) Explain(judge Judge, sql []byte, flip ...string) (*Explanati
 	judged := judge.Judge(sql)
 	e := &Explanation{
 		Verdict: judged.Verdict, Spans: []Span{}, Features: []Feature{}, Flips: []Flip{},
-		Model: ModelName{x.model.Kind(), x.model.Hash(), x.model.Hash() == detector.Shipped().Hash()},
+		Model: ModelName{Kind: x.model.Kind(), Hash: x.model.Hash(), Shipped: strings.HasPrefix(x.model.Hash(), detector.Shipped().Hash())},
 	}
 	var r reading
 	if judged.Unread || !r.read(x.model, sql) {
 		e.Note = "the statement is too large to be read"
 		return e, nil
 	}
-	deadline := time.Now().Add(timeLimit)
+	e.Model.DecidedBy = r.result.DecidedBy.String()
 	flipper := newFlipper(x.model, &r, judged.ActionAt)
 	e.Features = flipper.features()
-	if e.Flips, e.FlipsFound = flipper.flips(deadline); len(flipped) > 0 {
+	if e.Flips, e.FlipsFound = flipper.flips(); len(flipped) > 0 {
 		e.Flipped = new(flipper.describe(flipped))
 	}
 	e.Nearest = nearestCase(x.cases(), &r)

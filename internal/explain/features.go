@@ -10,19 +10,18 @@ import (
 	"github.com/pgmoat/pgmoat/policy"
 )
 
-const (
-	// maxListed bounds the flips that are listed, and the features that are no findings.
-	maxListed = 12
-	// maxPairs bounds the pairs that are scored for one statement.
-	maxPairs = 4000
-)
+// maxListed bounds the flips that are listed, and the features that are no findings.
+const maxListed = 12
+
+// enoughPairs ends the search for pairs.
+const enoughPairs = 100
 
 // Feature is one yes-or-no fact that the model reads.
 type Feature struct {
 	Name    string `json:"name"`
 	Meaning string `json:"meaning"`
 	On      bool   `json:"on"`
-	// Alone is the score of a statement that has only this feature.
+	// Alone is the score with no other feature on.
 	Alone float64 `json:"alone"`
 	// Span is where a finding that is on first stands.
 	Span *Span `json:"span,omitempty"`
@@ -51,7 +50,7 @@ func featuresNamed(model *detector.Model, names []string) ([]detector.Feature, e
 	for f := range detector.Findings {
 		known[f.String()] = f
 	}
-	for _, f := range model.Features() {
+	for _, f := range Flippable(model) {
 		known[f.String()] = f
 	}
 	features := make([]detector.Feature, len(names))
@@ -67,43 +66,28 @@ func featuresNamed(model *detector.Model, names []string) ([]detector.Feature, e
 
 // flipper scores one statement with other features than its own.
 type flipper struct {
-	model    *detector.Model
+	*FlipSearch
 	reading  *reading
 	actionAt func(score float64) policy.Action
-	action   policy.Action
-	// on and off are the model's features that the statement has and lacks.
-	on, off []detector.Feature
+	// floor is a second opinion, which stands because flips reach only the forest.
+	floor float64
 }
 
 func newFlipper(model *detector.Model, r *reading, actionAt func(float64) policy.Action) *flipper {
-	f := &flipper{model: model, reading: r, actionAt: actionAt, action: actionAt(r.result.Score)}
-	features := model.Features()
-	for feature := range detector.Findings {
-		// A finding with a fixed score counts without being learned.
-		if r.features.Has(feature) && !slices.Contains(features, feature) {
-			f.on = append(f.on, feature)
-		}
+	f, action := &flipper{reading: r, actionAt: actionAt}, actionAt(r.result.Score)
+	if r.result.DecidedBy == detector.ByNetwork && !ReadsText(model) {
+		f.floor = r.result.Score
 	}
-	for _, feature := range features {
-		if r.features.Has(feature) {
-			f.on = append(f.on, feature)
-		} else {
-			f.off = append(f.off, feature)
-		}
+	f.FlipSearch = NewFlipSearch(model, &r.features, &r.scratch, func(score float64) bool { return actionAt(max(score, f.floor)) != action })
+	f.Deadline = time.Now().Add(timeLimit)
+	if action == policy.Block {
+		f.Require(func(score float64) bool { return actionAt(score) == policy.Block })
 	}
 	return f
 }
 
-func (f *flipper) score(flips ...detector.Feature) float64 {
-	set := f.reading.features
-	for _, feature := range flips {
-		set.Flip(feature)
-	}
-	return f.model.ScoreFeatures(&set, &f.reading.scratch)
-}
-
 func (f *flipper) describe(flips []detector.Feature) Flip {
-	flip := Flip{Score: f.score(flips...)}
+	flip := Flip{Score: max(f.score(flips...), f.floor)}
 	flip.Action = f.actionAt(flip.Score).String()
 	for _, feature := range flips {
 		flip.Changes = append(flip.Changes, Change{feature.String(), feature.Describe(), !f.reading.features.Has(feature)})
@@ -111,15 +95,24 @@ func (f *flipper) describe(flips []detector.Feature) Flip {
 	return flip
 }
 
+func (f *flipper) alone(feature detector.Feature) float64 {
+	switch {
+	case feature < detector.Findings && !ReadsText(f.model):
+		return f.model.Strength(feature)
+	case time.Now().After(f.Deadline):
+		return 0
+	}
+	return f.model.ScoreFeatures(new(detector.SetOf(feature)), f.scratch)
+}
+
 func (f *flipper) features() []Feature {
 	findings, others := []Feature{}, []Feature{}
 	for _, feature := range f.on {
-		described := Feature{Name: feature.String(), Meaning: feature.Describe(), On: true}
+		described := Feature{Name: feature.String(), Meaning: feature.Describe(), On: true, Alone: f.alone(feature)}
 		if feature < detector.Findings {
-			described.Alone, described.Span = f.model.Strength(feature), new(Span(f.reading.evidence.Span(feature)))
+			described.Span = new(Span(f.reading.evidence.Span(feature)))
 			findings = append(findings, described)
 		} else {
-			described.Alone = f.model.ScoreFeatures(new(detector.SetOf(feature)), &f.reading.scratch)
 			others = append(others, described)
 		}
 	}
@@ -129,7 +122,7 @@ func (f *flipper) features() []Feature {
 	listed := slices.Concat(findings, others[:min(len(others), maxListed)])
 	for _, feature := range f.off {
 		if feature < detector.Findings {
-			listed = append(listed, Feature{Name: feature.String(), Meaning: feature.Describe(), Alone: f.model.Strength(feature)})
+			listed = append(listed, Feature{Name: feature.String(), Meaning: feature.Describe(), Alone: f.alone(feature)})
 		}
 	}
 	if listed == nil {
@@ -139,44 +132,23 @@ func (f *flipper) features() []Feature {
 }
 
 // flips returns the flips that move the score furthest, and how many there are in all.
-func (f *flipper) flips(deadline time.Time) (_ []Flip, found int) {
-	search := FlipSearch{
-		Features: slices.Concat(f.on, f.off), MaxPairs: maxPairs,
-		Changes: func(flips ...detector.Feature) bool {
-			return time.Now().Before(deadline) && f.actionAt(f.score(flips...)) != f.action
-		},
-	}
-	if f.action == policy.Block {
-		search.Needed = Decisive(f.model, &f.reading.features, func(score float64) bool { return f.actionAt(score) == policy.Block })
-	}
-	sets := search.Singles()
+func (f *flipper) flips() (_ []Flip, found int) {
+	sets := f.Singles()
 	if len(sets) == 0 {
-		sets = search.Pairs(maxPairs)
+		sets = f.Pairs(enoughPairs)
 	}
 	if len(sets) == 0 {
-		sets = f.largerSet(search.Changes)
+		sets = f.larger()
 	}
-	flips := make([]Flip, len(sets))
+	flips := []Flip{}
 	for i, set := range sets {
-		flips[i] = f.describe(set)
+		if i == 0 || time.Now().Before(f.Deadline) {
+			flips = append(flips, f.describe(set))
+		}
 	}
 	moved := func(flip Flip) float64 {
 		return max(flip.Score-f.reading.result.Score, f.reading.result.Score-flip.Score)
 	}
 	slices.SortStableFunc(flips, func(a, b Flip) int { return cmp.Compare(moved(b), moved(a)) })
-	return flips[:min(len(flips), maxListed)], len(flips)
-}
-
-// largerSet switches every finding off, then puts back each that makes no difference.
-func (f *flipper) largerSet(changes func(...detector.Feature) bool) [][]detector.Feature {
-	set := slices.DeleteFunc(slices.Clone(f.on), func(feature detector.Feature) bool { return feature >= detector.Findings })
-	if !changes(set...) {
-		return nil
-	}
-	for i := len(set) - 1; i >= 0; i-- {
-		if fewer := slices.Delete(slices.Clone(set), i, i+1); changes(fewer...) {
-			set = fewer
-		}
-	}
-	return [][]detector.Feature{set}
+	return flips[:min(len(flips), maxListed)], len(sets)
 }
