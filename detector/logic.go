@@ -162,7 +162,7 @@ func (in *inspector) orColumn(before, id sqltext.NodeID, loose, negated bool) {
 	}
 	exact := earlier.Kind == sqltext.NodeTest && earlier.Op == sqltext.OpEqual && in.nodes[in.nodes[earlier.Child].Next].Uses == 0
 	same := exact && in.sameColumn(column, &in.nodes[earlier.Child])
-	covers := false
+	var covers bool
 	switch test.Op {
 	case sqltext.OpLike, sqltext.OpILike, sqltext.OpMatch:
 		if !negated {

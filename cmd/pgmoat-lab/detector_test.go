@@ -27,13 +27,13 @@ func runDetector(t *testing.T, args ...string) (string, error) {
 // labelledCSV writes statements whose label only a model trained on them can tell.
 func labelledCSV(t *testing.T) string {
 	t.Helper()
-	rows := "Query,Label\n"
+	rows := []byte("Query,Label\n")
 	for i := range 300 {
 		name := strings.Repeat(string(rune('a'+i%26)), 1+i/26)
-		rows += fmt.Sprintf("select %s from t,0\nselect %[1]s from t limit 1,1\n", name)
+		rows = fmt.Appendf(rows, "select %s from t,0\nselect %[1]s from t limit 1,1\n", name)
 	}
 	path := filepath.Join(t.TempDir(), "mine.csv")
-	if err := os.WriteFile(path, []byte(rows), 0o600); err != nil {
+	if err := os.WriteFile(path, rows, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return path

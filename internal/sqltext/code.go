@@ -161,7 +161,7 @@ func (t *Text) CommandsInCode() (found CommandSet, complete bool) {
 		nested, all := inner.CommandsInCode()
 		// In a template of format(), only %I and %L keep their arguments from being code.
 		template := t.isFormat(&tree.Nodes[node.Parent])
-		all = all && !(template && formatsCode.Match(inner.SQL))
+		all = all && (!template || !formatsCode.Match(inner.SQL))
 		found, complete = found|nested|inner.commandsInBlock(), complete && all
 	}
 	return found, complete

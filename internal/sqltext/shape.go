@@ -208,7 +208,8 @@ func (t *Text) standsForValue(i int) bool {
 		after := t.At(i + 1).Kind
 		return (before.Kind == Open || before.Kind == Comma) && (after == Close || after == Comma)
 	case token.IsValue():
-		return !before.Is(KwIs) && !(before.Is(KwNot) && (token.Word == KwNull || t.At(i-2).Is(KwIs))) && before.Kind != Dot
+		syntax := before.Is(KwIs) || before.Is(KwNot) && (token.Word == KwNull || t.At(i-2).Is(KwIs))
+		return !syntax && before.Kind != Dot
 	default:
 		return before.Is(KwOf) && t.At(i-2).Is(KwCurrent)
 	}
