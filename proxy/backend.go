@@ -194,7 +194,7 @@ func (c *conn) accountError(first *owed, body []byte) *Refusal {
 	refusal := first.refusal
 	if first.fence != nil {
 		first.fence.failed = true
-		if first.fence.expired && code == CodeCancelled {
+		if first.fence.cancels > 0 && code == CodeCancelled {
 			refusal = c.session.TimedOut(first.note, false)
 		}
 	}

@@ -50,6 +50,7 @@ type conn struct {
 	ledger
 	prepared preparedNames
 	settings serverSettings
+	alarm    alarm
 	// interrupt, while a statement is held, cancels it.
 	interrupt context.CancelCauseFunc
 	// progress wakes the frontend, if it waits, when the ledger changes.

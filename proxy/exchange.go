@@ -81,8 +81,9 @@ func (c *conn) ask(e *exchange) error {
 
 // Plan implements [Wire].
 func (c *conn) Plan(query []byte, limit time.Duration) ([]byte, error) {
-	// In an open batch our Sync would commit the client's earlier writes.
-	if c.openAtMark || c.bound.Streamed {
+	// In an open batch our Sync would commit the client's earlier writes, and a
+	// replication connection has no extended protocol.
+	if c.openAtMark || c.bound.Streamed || c.info.Replication {
 		return nil, ErrNoPlan
 	}
 	if c.fail(c.settleEarlier()); c.fault != nil {

@@ -2,32 +2,20 @@ package proxy
 
 import "time"
 
-const (
-	// A statement may catch a cancel, or be somewhere that it cannot take one.
-	cancelAttempts = 3
-	cancelPatience = time.Second
-)
-
 // fence marks a run that later messages wait for: a cancel must not reach them,
 // COPY would swallow them, or it changes what their names mean. It is guarded by conn.mu.
 type fence struct {
 	names []NameChange
 
-	timeout time.Duration
-	timer   *time.Timer
-	expired bool
+	timeout, deadline time.Duration
+	note              any
+	cancels           int
 	// cancelling is set until the server has acted on a cancel request.
 	cancelling bool
 
+	mayCopy                    bool
 	copiesStarted, copiesEnded int
 	failed, finished           bool
-}
-
-func (f *fence) finish() {
-	f.finished = true
-	if f.timer != nil {
-		f.timer.Stop()
-	}
 }
 
 // copying reports whether the server is waiting for the client's COPY data.
@@ -57,39 +45,4 @@ func (c *conn) passFence() (copying bool, err error) {
 		c.lastFence = nil
 	}
 	return copying, err
-}
-
-// startTimer is called, with c.mu held, as a run is sent.
-func (c *conn) startTimer(f *fence, note any) {
-	if f.timeout <= 0 {
-		return
-	}
-	attempts := 0
-	f.timer = time.AfterFunc(f.timeout, func() {
-		defer c.survivePanic()
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if f.finished {
-			return
-		}
-		f.expired = true
-		// A request that failed may still arrive, and hit whatever runs then.
-		if attempts++; attempts > cancelAttempts || !c.cancelUnlocked(f) {
-			c.abort(c.session.TimedOut(note, true))
-			return
-		}
-		if !f.finished {
-			f.timer.Reset(cancelPatience)
-		}
-		f.cancelling = false
-		c.signal()
-	})
-}
-
-// cancelUnlocked releases c.mu while it cancels the fenced run.
-func (c *conn) cancelUnlocked(f *fence) bool {
-	f.cancelling = true
-	c.mu.Unlock()
-	defer c.mu.Lock()
-	return c.cancelOnServer(c.ctx, c.cancelKey) == nil
 }

@@ -160,7 +160,8 @@ func (c *conn) dispatch(message []byte, size int, refusal *Refusal) error {
 		c.terminated = true
 		return errors.Join(errServed, c.forward(message))
 	}
-	if c.lastFence != nil {
+	// A Sync runs no statement of its own, so only COPY keeps it back.
+	if c.lastFence != nil && (message[0] != msgSync || c.lastFence.mayCopy) {
 		copying, err := c.passFence()
 		if err != nil || copying && message[0] == msgSync {
 			// The server ignores a Sync during COPY, unless COPY has just failed.

@@ -23,6 +23,8 @@ type Client struct {
 	// SearchPath and Options are the startup parameters search_path and options.
 	SearchPath, Options string
 	BackendPID          uint32
+	// Replication is set if the client named that parameter at all.
+	Replication bool
 	// TLSVersion is 0 for plaintext.
 	TLSVersion uint16
 }
@@ -81,7 +83,7 @@ type Wire interface {
 // Errors of a Wire.
 var (
 	ErrCancelled = errors.New("the client cancelled the statement")
-	ErrNoPlan    = errors.New("no plan can be fetched in the middle of a batch or in a failed transaction")
+	ErrNoPlan    = errors.New("no plan can be fetched in the middle of a batch, in a failed transaction or on a replication connection")
 )
 
 // Settings are the server's parameters that change how text is read.

@@ -84,9 +84,7 @@ func (c *conn) enter(messages []owed) {
 		}
 		message.sentAt = sentAt
 		c.queue = append(c.queue, *message)
-		if message.fence != nil {
-			c.startTimer(message.fence, message.note)
-		}
+		c.startTimeout(message)
 	}
 }
 
@@ -106,7 +104,7 @@ func (c *conn) conclude(message *owed, outcome Outcome) {
 		c.resolveName(message, outcome.Result == Completed)
 	}
 	if message.fence != nil {
-		message.fence.finish()
+		message.fence.finished = true
 	}
 	switch {
 	case message.started:
@@ -120,6 +118,9 @@ func (c *conn) conclude(message *owed, outcome Outcome) {
 func (c *conn) abandonAll() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.alarm.timer != nil {
+		c.alarm.timer.Stop()
+	}
 	c.clock = now()
 	running := true
 	for message := c.next(0); message != nil; message = c.next(0) {

@@ -171,6 +171,8 @@ func parseStartup(body []byte, client *Client) (*startup, *Refusal) {
 			continue
 		case name == "application_name":
 			client.Application = string(value)
+		case name == "replication":
+			client.Replication = true
 		case name == "options":
 			client.Options = string(value)
 		case strings.EqualFold(name, "search_path"):

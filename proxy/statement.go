@@ -183,7 +183,7 @@ func (c *conn) start(message []byte, again bool) (*Refusal, error) {
 		if c.fault == nil && run.Timeout > 0 {
 			c.fault = c.settleEarlier()
 		}
-		entry.fence = &fence{timeout: run.Timeout, names: run.Names}
+		entry.fence = &fence{timeout: run.Timeout, names: run.Names, mayCopy: run.ReadsCopyData}
 		c.lastFence = entry.fence
 	}
 	if c.fault != nil {
