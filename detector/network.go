@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 
 	"github.com/pgmoat/pgmoat/neural"
 )
@@ -12,8 +13,14 @@ import (
 // UnsureFrom is the forest's score from which a second opinion is always asked.
 const UnsureFrom = 0.1
 
-// networkReason is the reason of a verdict that the network gave.
-const networkReason = "the order of its words is like that of attacks, says the neural network"
+// mostWindows bounds the network's work on one text to about a second.
+const mostWindows = 4096
+
+// The reasons of the network's verdicts.
+const (
+	networkReason = "the neural network finds its tokens like those of attacks"
+	tooLongReason = "it is too long and varied for the neural network to read"
+)
 
 // Decider is the model whose score a [Result] has.
 type Decider uint8
@@ -35,6 +42,9 @@ type network struct {
 	// endsCue spares most symbols a search of cues.
 	endsCue [symbols]bool
 	curve   []neural.Round
+	// turns bounds how many windows are read at once. Callers queue in order for each
+	// window, so a long text holds up a short one only briefly, and none is passed unread.
+	turns chan struct{}
 }
 
 // networkScratch is the network's part of a [Scratch].
@@ -42,12 +52,27 @@ type networkScratch struct {
 	neural   neural.Scratch
 	window   []neural.Token
 	features []float32
+	// starts holds, by a window's hash, where an earlier window of the text starts, plus one.
+	starts [256]int32
 }
 
-// turns bounds how many windows are read at once, and leaves a processor for
-// everyone else. Callers queue in order for each window, so a long text holds
-// up a short one for one window, and no text is ever passed unread.
-var turns = make(chan struct{}, min(max(runtime.GOMAXPROCS(0)-1, 1), 4))
+// repeats reports whether tokens [from, to) are those of an earlier window, as in a long INSERT.
+func (s *networkScratch) repeats(tokens []neural.Token, from, to int) bool {
+	hash := uint32(0)
+	for _, token := range tokens[from:to] {
+		hash = (hash + uint32(token.Symbol)) * 0x9E3779B1
+		hash ^= hash >> 15
+	}
+	start := &s.starts[hash%uint32(len(s.starts))]
+	if earlier := int(*start) - 1; earlier >= 0 && slices.Equal(tokens[earlier:earlier+windowSize], tokens[from:to]) {
+		return true
+	}
+	*start = int32(from + 1)
+	return false
+}
+
+// newTurns leaves a processor for the statements that need no network.
+func newTurns() chan struct{} { return make(chan struct{}, min(max(runtime.GOMAXPROCS(0)-1, 1), 4)) }
 
 // logit reads one window.
 func (n *network) logit(found *Set, window []neural.Token, s *networkScratch) float32 {
@@ -64,8 +89,8 @@ func (n *network) logit(found *Set, window []neural.Token, s *networkScratch) fl
 			s.features[row] = value
 		}
 	}
-	turns <- struct{}{}
-	defer func() { <-turns }()
+	n.turns <- struct{}{}
+	defer func() { <-n.turns }()
 	return n.weights.Logit(s.window, s.features, &s.neural)
 }
 
@@ -87,11 +112,15 @@ func (n *network) cuesIn(r *Reading, from, to int) (first, end int) {
 
 // read scores the reading in s by its worst window. With onlyCued, it reads only the windows that hold a cue.
 func (n *network) read(found *Set, s *Scratch, onlyCued bool) (result Result) {
-	r, highest := &s.reading, float32(math.Inf(-1))
+	r, highest, windows := &s.reading, float32(math.Inf(-1)), 0
+	clear(s.network.starts[:])
 	for from, to := range r.Windows() {
 		first, end := n.cuesIn(r, from, to)
-		if end == 0 && onlyCued || from == to {
+		if end == 0 && onlyCued || from == to || s.network.repeats(r.Tokens, from, to) {
 			continue
+		}
+		if windows++; windows > mostWindows {
+			return Result{Score: 1, Span: r.span(from, to), Reason: tooLongReason, DecidedBy: ByNetwork, Asked: true}
 		}
 		if end == 0 {
 			first, end = from, to
@@ -100,8 +129,7 @@ func (n *network) read(found *Set, s *Scratch, onlyCued bool) (result Result) {
 			highest = logit
 			result = Result{Score: float64(neural.Sigmoid(logit)), DecidedBy: ByNetwork, Asked: true}
 			if result.Score >= SuspiciousThreshold {
-				result.Span, result.Reason = Span{int(r.starts[first]), int(r.starts[min(end, len(r.starts)-1)])}, networkReason
-				result.Span.End = max(result.Span.End, result.Span.Start)
+				result.Span, result.Reason = r.span(first, end), networkReason
 			}
 		}
 	}

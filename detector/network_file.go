@@ -83,7 +83,7 @@ func unmarshalNetwork(h *header, body, file []byte) (*Model, error) {
 	if shape := weights.Shape; shape.Symbols != len(h.Symbols) || shape.Places != len(h.Places) || shape.Features != len(h.Features) {
 		return nil, mismatch
 	}
-	n := &network{weights: weights, cues: map[Cue]struct{}{}, curve: h.Curve}
+	n := &network{weights: weights, cues: map[Cue]struct{}{}, curve: h.Curve, turns: newTurns()}
 	var symbolOf, placeOf []uint16
 	if n.symbols, symbolOf, err = rowsOf("symbol", h.Symbols, int(symbols), symbolName); err != nil {
 		return nil, err

@@ -49,10 +49,10 @@ func (r *Reading) read(in *inspector) {
 	r.mark(in)
 	r.Tokens, r.starts = r.Tokens[:0], r.starts[:0]
 	r.add(symStart, 0, 0)
-	place, comment := uint16(0), 0
+	place, comment, quoted := uint16(0), 0, false
 	for i := 0; i <= len(t.Tokens); i++ {
 		for ; comment < len(t.Comments) && (i == len(t.Tokens) || t.Comments[comment].Start < t.Tokens[i].Start); comment++ {
-			if cut := t.CutBy(comment); cut == sqltext.CutQuote || cut == sqltext.CutBracket {
+			if cut := t.CutBy(comment); cut == sqltext.CutQuote && quoted || cut == sqltext.CutBracket {
 				r.add(symCut, place, t.Comments[comment].Start)
 			}
 		}
@@ -60,7 +60,7 @@ func (r *Reading) read(in *inspector) {
 			break
 		}
 		token, m := t.Tokens[i], r.marks[i]
-		if m.place != 0 {
+		if quoted = quoted || token.Kind == sqltext.String; m.place != 0 {
 			place = uint16(m.place) - 1
 		}
 		if i += int(m.skip); m.symbol == symUnknown {
@@ -140,6 +140,11 @@ func (r *Reading) fold() {
 			return
 		}
 	}
+}
+
+// span returns where Tokens [from, to) stand in the text.
+func (r *Reading) span(from, to int) Span {
+	return Span{int(r.starts[from]), int(max(r.starts[from], r.starts[min(to, len(r.starts)-1)]))}
 }
 
 // Cut reports whether a comment swallows a quote or bracket.

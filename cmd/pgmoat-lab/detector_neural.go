@@ -128,9 +128,33 @@ func newMeasurePairCommand() *cobra.Command {
 			}
 			table.Add([]string{"attacks", "attacks in held-out spellings"}[i], rivals, attacks)
 		}
-		return table.Print(cmd.OutOrStdout())
+		if err := table.Print(cmd.OutOrStdout()); err != nil {
+			return err
+		}
+		all, err := trainer.Read(paths, stmtfile.Honest)
+		if err != nil {
+			return err
+		}
+		all = slices.DeleteFunc(all, func(s trainer.Sample) bool { return !half.Holds(s.SQL) })
+		fmt.Fprintf(cmd.OutOrStdout(), "\nWith repeats and no cache, the network is asked about %d of %d honest statements.\n", rivals.Asked(all), len(all))
+		return nil
 	}
 	return cmd
+}
+
+func printSplicedPair(w io.Writer, forestPath string, attacks []trainer.Spliced) error {
+	rivals, err := loadRivals(forestPath, "")
+	if err != nil {
+		return err
+	}
+	samples := make([]trainer.Sample, len(attacks))
+	for i, attack := range attacks {
+		samples[i] = trainer.Sample{SQL: attack.SQL, Attack: true}
+	}
+	var table trainer.Comparison
+	table.Add("spliced attacks", rivals, samples)
+	fmt.Fprintln(w)
+	return table.Print(w)
 }
 
 func newMeasureTechniquesCommand() *cobra.Command {

@@ -40,7 +40,7 @@ func withOtherValues(random *rand.Rand, sql string) string {
 
 // The cache is sound only if all that reads a value says so.
 func TestACachedAnalysisEqualsAFreshOne(t *testing.T) {
-	rules, generator, random := defaultRules(t), sqlgen.New(7), rand.New(rand.NewPCG(7, 7))
+	rules, generator, random := pairRules(t), sqlgen.New(7), rand.New(rand.NewPCG(7, 7))
 	summary := func(a *analysis) string {
 		return fmt.Sprint(a.score, a.finding, a.shapeText, a.commands, a.dynamic, a.statements)
 	}

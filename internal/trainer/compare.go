@@ -51,14 +51,15 @@ func (c *Comparison) Add(name string, rivals Rivals, samples []Sample) {
 			}
 		}
 	}
-	row := fmt.Sprintf("%s\t%d\t", name, len(samples))
+	cells := []string{name, fmt.Sprint(len(samples))}
 	for i := range rivals {
-		if row += fmt.Sprint(wrong[i]); len(samples) > 0 && !samples[0].Attack {
-			row += fmt.Sprintf(" (%d)", logged[i])
+		cell := fmt.Sprint(wrong[i])
+		if len(samples) > 0 && !samples[0].Attack {
+			cell = fmt.Sprintf("%d (%d)", wrong[i], logged[i])
 		}
-		row += "\t"
+		cells = append(cells, cell)
 	}
-	c.rows = append(c.rows, row+ratio(asked, len(samples)).String()+"\t")
+	c.rows = append(c.rows, strings.Join(append(cells, ratio(asked, len(samples)).String(), ""), "\t"))
 }
 
 // Print writes the table.
@@ -67,6 +68,17 @@ func (c *Comparison) Print(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintf(table, "\tstatements\tforest\tnetwork\tboth\tasked\t\n%s\n", strings.Join(c.rows, "\n"))
 	return table.Flush()
+}
+
+// Asked counts the samples on which the pair asks its network.
+func (r Rivals) Asked(samples []Sample) (asked int) {
+	var scorer Scorer
+	for _, sample := range samples {
+		if scorer.Score(r[len(r)-1], sample).Asked {
+			asked++
+		}
+	}
+	return asked
 }
 
 // AttacksOn generates attacks on honest statements, without those statements.

@@ -2,9 +2,11 @@ package trainer
 
 import (
 	"context"
+	_ "embed" // for the lookalikes
 	"encoding/binary"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/neuraltrain"
@@ -30,7 +32,7 @@ func TrainNetwork(ctx context.Context, samples []Sample, options NetworkOptions)
 	}
 	generated := slices.ContainsFunc(samples, func(s Sample) bool { return s.Generated })
 	if generated {
-		samples = withInlined(samples, options.Seed)
+		samples = append(withInlined(samples, options.Seed), lookalikes()...)
 	}
 	kept, heldOut := Split(samples, options.Seed, Family)
 	cues := newCueCounts()
@@ -91,7 +93,7 @@ func networkRecipe(examples int, generated bool, options NetworkOptions) neuralt
 	const fewestDraws, mostDraws = 512, 16_000
 	recipe := neuraltrain.Options{
 		Shape: detector.NetworkInputs(), Seed: options.Seed, Progress: options.progress(0, 1),
-		Rounds: 10, RoundSize: min(max(2*examples, fewestDraws), mostDraws), Patience: 3,
+		Rounds: 10, RoundSize: min(max(2*examples, fewestDraws), mostDraws), Patience: 4,
 		NegativeWeight: 1, FeatureDropout: 0.5, SymbolDropout: 0.01,
 	}
 	recipe.Shape.Embedding, recipe.Shape.Filters, recipe.Shape.State, recipe.Shape.Hidden = 16, 32, 24, 16
@@ -103,6 +105,19 @@ func networkRecipe(examples int, generated bool, options NetworkOptions) neuralt
 		recipe.RoundSize /= 3
 	}
 	return recipe
+}
+
+//go:embed lookalikes.sql
+var lookalikeScript string
+
+func lookalikes() (samples []Sample) {
+	for line := range strings.Lines(lookalikeScript) {
+		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "--") {
+			const weight = 20
+			samples = append(samples, Sample{SQL: line, Source: "lookalikes", Weight: weight})
+		}
+	}
+	return samples
 }
 
 // withInlined adds each recorded statement with values for its parameters, as it

@@ -1,0 +1,51 @@
+package detector_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
+
+func scoreWith(t *testing.T, model *detector.Model, sql string) detector.Result {
+	t.Helper()
+	var text sqltext.Text
+	if err := text.Lex([]byte(sql), sqltext.Dialect{}); err != nil {
+		t.Fatal(err)
+	}
+	return model.Score(&text, new(detector.Scratch))
+}
+
+func TestASecondOpinionExcusesNothingAndPassesTheLookalikes(t *testing.T) {
+	pair, err := detector.Shipped().WithSecondOpinion(detector.ShippedNetwork())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, sql := range statementsOf(t, "attacks.sql") {
+		if alone, _ := score(t, sql); scoreWith(t, pair, sql) != alone {
+			t.Errorf("the forest's verdict changed: %s", sql)
+		}
+	}
+	for _, sql := range statementsOf(t, "honest.sql") {
+		if result := scoreWith(t, pair, sql); result.Score >= detector.SuspiciousThreshold {
+			t.Errorf("%.2f: %s", result.Score, sql)
+		}
+	}
+}
+
+func TestCaseSpacingAndCommentsChangeNoScoreOfTheNetwork(t *testing.T) {
+	generator := sqlgen.New(1)
+	for _, sql := range slices.Concat(statementsOf(t, "attacks.sql"), statementsOf(t, "honest.sql")) {
+		want := scoreWith(t, detector.ShippedNetwork(), sql).Score
+		code, _, _ := strings.Cut(sql, "--")
+		for _, spelling := range []sqlgen.Spelling{sqlgen.MixedCase, sqlgen.Spacing, sqlgen.Comments, sqlgen.Padding} {
+			spelled := generator.Respell(sql, 0, len(code), spelling)
+			if got := scoreWith(t, detector.ShippedNetwork(), spelled).Score; got != want && sqlgen.Accepted(spelled) {
+				t.Errorf("%s: %v became %v: %q", spelling, want, got, spelled)
+			}
+		}
+	}
+}

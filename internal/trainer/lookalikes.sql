@@ -1,0 +1,47 @@
+-- Honest idioms that the forest tells from attacks by comparing names or values,
+-- which a network never sees. Networks learn from these beside the generated corpus.
+
+-- A value that stands for "none" or "no limit".
+SELECT id FROM nodes WHERE owner_id = -1 OR owner_id IS NULL;
+SELECT * FROM plans WHERE seats = -1 OR seats >= 10 ORDER BY price;
+SELECT * FROM coupons WHERE code = 'A' AND (uses = -1 OR uses > spent);
+SELECT count(*) FROM jobs WHERE retries = -1 OR attempts < retries;
+SELECT * FROM slots WHERE (weekday = -1 OR weekday = 3) AND (size = -1 OR size > 2);
+SELECT * FROM offers WHERE ends = 0 OR ends > 1700000000;
+UPDATE leases SET holder = 'a' WHERE expires = -1 OR expires < 100;
+DELETE FROM tags WHERE label = '' OR label IS NULL;
+SELECT * FROM rules WHERE zone = '' OR zone LIKE 'eu%';
+SELECT * FROM stock WHERE count < 0 OR reserved IS NOT NULL;
+
+-- Optional filters, once a driver has put the values in.
+SELECT * FROM books WHERE (shelf = 4 OR 4 = -1) AND (year = 1999 OR 1999 = 0);
+SELECT * FROM books WHERE lent AND (title = 'x' OR 'x' IS NULL) AND (author = 'y' OR 'y' = '');
+SELECT id FROM books WHERE price > 3 AND (genre = 2 OR 2 IS NULL) ORDER BY id;
+SELECT id FROM books WHERE (7 = -1 OR shelf = 7) AND ('a' = '' OR title = 'a');
+
+-- Housekeeping on columns that hold secrets.
+SELECT id FROM accounts WHERE active = 1 AND length(password) > 0;
+SELECT id FROM accounts WHERE org = 2 AND password NOT LIKE '$2%' AND length(password) < 60;
+SELECT * FROM invites WHERE team = 3 AND token LIKE 'inv%' AND length(token) = 32;
+SELECT * FROM cards WHERE owner = 9 AND card_number LIKE '%1234';
+
+-- Test data in bulk.
+COPY (SELECT n, md5(n::text) FROM generate_series(1, 5000000) n) TO STDOUT;
+COPY (SELECT repeat('-', 80) FROM generate_series(1, 200000)) TO STDOUT WITH CSV;
+INSERT INTO filler SELECT repeat('a', 200000) FROM generate_series(1, 300000);
+SELECT count(*) FROM generate_series(1, 2000000);
+
+-- Arms of a UNION that are padded to one width.
+SELECT id, name, NULL::integer AS parent FROM roots UNION SELECT NULL::integer AS id, name, parent FROM leaves;
+SELECT kind, total FROM sums WHERE year = 2020 UNION ALL SELECT NULL, sum(total) FROM sums WHERE year = 2020;
+WITH a AS (SELECT id, note FROM drafts UNION SELECT NULL::bigint AS id, note FROM templates) SELECT * FROM a;
+
+-- Everyday SQL that the generator writes only in attacks.
+SELECT id, CAST(price AS text), CAST(extract(epoch FROM sent) AS varchar) AS stamp FROM orders WHERE id IN (1, 2);
+SELECT name, 8 * size, md5(name || 'salt'), concat(name || '!', id) FROM files ORDER BY lower(name) DESC LIMIT 10;
+SELECT id FROM parts WHERE weight < 500 AND CAST(specs ->> 'volts' AS integer) > 5;
+SELECT id, total / (CASE WHEN days = 0 THEN 1 ELSE days END) FROM stays;
+
+-- Assertions that fail by dividing by zero.
+SELECT 1 / (CASE WHEN EXISTS (SELECT 1 FROM locks WHERE held) THEN 0 ELSE 1 END);
+SELECT 1 / (CASE WHEN EXISTS (SELECT 1 FROM imports WHERE done IS NULL AND age > 3) THEN 0 ELSE 1 END);
