@@ -33,6 +33,28 @@ func extract(samples []Sample, sorts detector.Sorts) ([]example, error) {
 	return examples, nil
 }
 
+// keepUsersForm drops the features of form that are not peculiar to the user's
+// examples. From the others a forest would learn only the generator's habits.
+func keepUsersForm(examples []example) {
+	var inGenerated, inUsers [detector.Features]int
+	generated := 0
+	for _, e := range examples {
+		counts := &inUsers
+		if e.generated {
+			counts, generated = &inGenerated, generated+1
+		}
+		for _, f := range e.features {
+			counts[f]++
+		}
+	}
+	const rare = 200 // one in so many
+	for i := range examples {
+		examples[i].features = slices.DeleteFunc(examples[i].features, func(f detector.Feature) bool {
+			return f >= detector.Findings && (inUsers[f] == 0 || inGenerated[f]*rare > generated)
+		})
+	}
+}
+
 // commentFindings are left by the comment that ends an injection, which an attacker can often do without.
 var commentFindings = detector.SetOf(detector.CommentCutsQuote, detector.CommentCutsBracket, detector.CommentCutsClause, detector.CommentBlank)
 

@@ -80,13 +80,9 @@ func grow(ctx context.Context, samples []Sample, options Options, calibration de
 		return nil, err
 	}
 	shape := forest.Options{Trees: 100, Seed: options.Seed}
-	switch {
-	case !options.Sorts.Form && !options.Sorts.Paper:
+	if generated := slices.ContainsFunc(samples, func(s Sample) bool { return s.Generated }); options.Sorts.Findings && (generated || !options.Sorts.Form) {
 		// Findings are few and each means something, so few trees with large leaves do.
 		shape.Trees, shape.MinLeaf, shape.FeaturesPerSplit = 24, 4, len(features)/2
-	case slices.ContainsFunc(samples, func(s Sample) bool { return s.Generated }):
-		// With a wide choice a split takes a finding where one will do, and not the generator's habits.
-		shape.FeaturesPerSplit = len(features) / 8
 	}
 	if options.Progress != nil {
 		shape.Progress = func(done, total int) { options.Progress(round*total+done, 2*total) }
@@ -105,6 +101,9 @@ func dataset(samples []Sample, sorts detector.Sorts) (forest.Dataset, []detector
 	examples, err := extract(samples, sorts)
 	if err != nil {
 		return data, nil, err
+	}
+	if sorts.Form {
+		keepUsersForm(examples)
 	}
 	for _, example := range append(examples, stripped(examples)...) {
 		row := make([]forest.Cell, len(example.features))
