@@ -11,16 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgmoat/pgmoat/internal/sqltree"
 	"github.com/pgmoat/pgmoat/internal/sqltree/worker"
 )
 
 func main() {
-	if sqltree.IsWorker() {
-		_ = worker.Serve() // it ends only when the parent has
-		return
-	}
-	os.Exit(run())
+	os.Exit(worker.Or(run))
 }
 
 // run returns the exit status: 0 on success and 2 on an error, as pgmoat does.

@@ -31,14 +31,15 @@ func candidates(t *sqltext.Text, part suspect) []Edit {
 	case from == to && commented:
 		c.uncomment(comment)
 	case from == to:
+		c.unblock(from)
 		c.add(part.Start, part.End, "")
-		c.unblock(part.Span)
 	case part.finding == wholeText:
 		c.anywhere()
 	default:
 		if part.finding == splice && !commented {
 			c.add(int(t.At(from-1).End), part.End, "")
 		}
+		c.unblock(from)
 		if first := c.firstStacked(from); first < from && part.finding < detector.Findings && statements.Has(part.finding) {
 			c.cutTo([]int{first - 1}, to-1)
 		}
@@ -116,14 +117,14 @@ func (c *cutter) computes(i int) bool {
 // detach cuts a range out together with whatever ties it to the text before it.
 func (c *cutter) detach(from, to int) {
 	var kept []int
-	tied := c.opensWithConnective(from)
+	tied, sorts := c.opensWithConnective(from), c.sorts(from)
 	if c.isLiteral(from) && c.computes(from+1) && (!c.computes(from-1) || !c.isLiteral(from-2)) && !c.isCondition(from) {
 		kept = append(kept, from)
 	}
 	for i := from - 1; i >= 0 && len(kept) < maxStarts; i-- {
 		token := c.At(i)
 		switch {
-		case isLogic(token) && !c.endsLowerBound(i), c.computes(i) && c.isLiteral(i-1), token.Kind == sqltext.Comma && c.sorts(from):
+		case isLogic(token) && !c.endsLowerBound(i), c.computes(i) && c.isLiteral(i-1), token.Kind == sqltext.Comma && sorts:
 			tied = true
 		case token.Kind == sqltext.Open && !c.At(i-1).IsName(), token.Kind == sqltext.Open && isGlue(c.At(i-1)), token.Is(sqltext.KwNot):
 		case !tied:

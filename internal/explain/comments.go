@@ -73,21 +73,26 @@ func (c *cutter) rejoinQuotes(next, from, to int, quote byte) {
 	}
 }
 
-// unblock undoes a block comment that one input opened and the next closed.
-func (c *cutter) unblock(comment Span) {
-	before := c.At(c.TokenAfter(uint32(comment.Start)) - 1)
-	body := comment.Start + len("/*")
-	closer := bytes.LastIndex(c.SQL[:comment.End], []byte("*/"))
-	if before.Kind != sqltext.String || closer < body {
+// unblock undoes a block comment before token next, if one input opened it and the next input closed it.
+func (c *cutter) unblock(next int) {
+	before, after := c.At(next-1), len(c.SQL)
+	if next < len(c.Tokens) {
+		after = int(c.At(next).Start)
+	}
+	if before.Kind != sqltext.String {
 		return
 	}
-	if quote := bytes.IndexByte(c.SQL[body:closer], '\''); quote >= 0 {
-		rest := comment.End
-		if next := c.At(c.TokenAfter(uint32(comment.End))); next.Kind == sqltext.String {
-			rest = int(next.End) - 1
+	swallowed, _, closed := bytes.Cut(c.SQL[before.End:after], []byte("*/"))
+	quote := bytes.IndexByte(swallowed, '\'')
+	if !closed || quote < 0 {
+		return
+	}
+	// The application's closing quote is that of one of the next strings.
+	for i, ends := next, 0; i < len(c.Tokens) && ends < maxStarts; i++ {
+		if c.At(i).Kind == sqltext.String && c.resumesAfter(next-1, i) {
+			ends++
+			c.add(int(before.End)-1, int(c.At(i).End)-1, string(swallowed[quote:]))
 		}
-		both := Edit{Span{int(before.End) - 1, rest}, string(c.SQL[body+quote : closer])}
-		c.edits = append([]Edit{both}, c.edits...)
 	}
 }
 

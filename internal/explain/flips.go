@@ -118,8 +118,8 @@ func (s *FlipSearch) larger() [][]detector.Feature {
 	if !s.changes(set...) {
 		return nil
 	}
-	for i := len(set) - 1; i >= 0; i-- {
-		if fewer := slices.Delete(slices.Clone(set), i, i+1); s.changes(fewer...) {
+	for _, spared := range s.on {
+		if fewer := slices.DeleteFunc(slices.Clone(set), func(f detector.Feature) bool { return f == spared }); len(fewer) < len(set) && s.changes(fewer...) {
 			set = fewer
 		}
 	}

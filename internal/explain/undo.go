@@ -147,6 +147,9 @@ func (s *search) step() bool {
 		return false
 	}
 	for _, part := range suspects(s.model, &s.current, s.judged, &s.draft) {
+		if s.exhausted() {
+			return false
+		}
 		for _, edit := range candidates(&s.current.text, part) {
 			if s.exhausted() {
 				return false

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/pgmoat/pgmoat/detector"
@@ -18,7 +19,7 @@ type FlipAnalysis struct {
 	// Passed and Flagged are the statements by their verdict before any flip.
 	Passed  Changed `json:"passed"`
 	Flagged Changed `json:"flagged"`
-	// Every is 1, or n if only every nth statement was tried.
+	// Every is 1, or n if only one statement in n was tried.
 	Every  int          `json:"every"`
 	Groups [4]FlipGroup `json:"groups"`
 }
@@ -74,7 +75,9 @@ func AnalyseFlips(ctx context.Context, model *detector.Model, samples []trainer.
 		counts[i] = map[detector.Feature]int{}
 	}
 	known := map[detector.Set]flipOutcome{}
-	for i := 0; i < len(samples); i += a.Every {
+	// The same draw in every run, which no order of the file can bias.
+	drawn := rand.New(rand.NewPCG(1, 1)).Perm(len(samples))
+	for _, i := range drawn[:(len(samples)+a.Every-1)/a.Every] {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}

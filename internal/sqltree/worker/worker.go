@@ -16,6 +16,15 @@ import (
 	"github.com/pgmoat/pgmoat/internal/sqltree"
 )
 
+// Or serves the parent if this process is a parser's child, and otherwise calls run. It returns the exit status.
+func Or(run func() int) int {
+	if !sqltree.IsWorker() {
+		return run()
+	}
+	_ = Serve() // it ends only when the parent has
+	return 0
+}
+
 // Serve answers the parent on standard input and output. It returns when the
 // parent is gone, even in the middle of a parse, and the process must then exit.
 func Serve() error {
