@@ -159,6 +159,7 @@ func printSplicedPair(w io.Writer, forestPath string, attacks []trainer.Spliced)
 
 func newMeasureTechniquesCommand() *cobra.Command {
 	var recordings []string
+	var only string
 	cmd := &cobra.Command{
 		Use:   "techniques FILE...",
 		Short: "Compare the forest, the network and both, on each technique when it is left out of training",
@@ -167,8 +168,13 @@ func newMeasureTechniquesCommand() *cobra.Command {
 		Args: cobra.MinimumNArgs(1),
 	}
 	cmd.Flags().StringArrayVar(&recordings, "recording", nil, "a `file` of honest statements to train on (may be repeated)")
+	cmd.Flags().StringVar(&only, "technique", "", "measure only the technique with this `name`")
 	half := addHalfFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		techniques := slices.DeleteFunc(slices.Clone(sqlgen.Techniques), func(t sqlgen.Technique) bool { return only != "" && string(t) != only })
+		if len(techniques) == 0 {
+			return fmt.Errorf("--technique is %q: choose one of %v", only, sqlgen.Techniques)
+		}
 		hosts, err := heldOutShapes(paths, *half)
 		if err != nil {
 			return err
@@ -184,7 +190,7 @@ func newMeasureTechniquesCommand() *cobra.Command {
 			return err
 		}
 		var table trainer.Comparison
-		for _, technique := range sqlgen.Techniques {
+		for _, technique := range techniques {
 			rest := slices.DeleteFunc(slices.Clone(samples), func(s trainer.Sample) bool { return s.Attack && s.Source == string(technique) })
 			options := trainer.NetworkOptions{Seed: corpus.Seed, Brief: true, Progress: detectorProgress(cmd, "training without "+string(technique))}
 			rivals, err := trainer.TrainRivals(cmd.Context(), rest, detector.Sorts{Findings: true}, options)
