@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/corazawaf/libinjection-go"
-
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/sqlgen"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
@@ -35,15 +33,6 @@ func BenchmarkStatement(b *testing.B) {
 	var text sqltext.Text
 	var scratch detector.Scratch
 	var shape []byte
-	b.Run("libinjection", func(b *testing.B) {
-		texts := make([]string, len(statements))
-		for i, sql := range statements {
-			texts[i] = string(sql)
-		}
-		for i := 0; b.Loop(); i++ {
-			libinjection.IsSQLi(texts[i%len(texts)])
-		}
-	})
 	for _, step := range []struct {
 		name string
 		run  func()

@@ -120,7 +120,7 @@ var findings = [Findings]struct{ name, meaning string }{
 	OrCovers:       {"or_covers", "an OR matches all that the test before it does, and more"},
 	OrBroad:        {"or_broad", "an OR after a value adds a test that most rows pass"},
 	OrBare:         {"or_bare", "an OR without brackets follows a value"},
-	AndConstant:    {"and_constant", "a comparison of constants follows a value"},
+	AndConstant:    {"and_constant", "constants are compared, or cancel out, at a value"},
 	AndSwitch:      {"and_switch", "a filter holds a test of constants, as templates write"},
 	AndIdiom:       {"and_idiom", "1=1 or a similar idiom follows a value"},
 	TestRetested:   {"test_retested", "IS turns a comparison into one that nearly every row passes"},

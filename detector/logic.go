@@ -336,7 +336,7 @@ func (in *inspector) opensGroup(test *sqltext.Node) bool {
 	return group.Has(sqltext.Bracketed) && group.From == test.From && group.Uses&sqltext.UsesRow != 0
 }
 
-// isArbitrary reports whether a test compares two numbers that are too large to be a template's switches.
+// isArbitrary reports whether a node joins two numbers that are too large to be a template's switches.
 func (in *inspector) isArbitrary(test *sqltext.Node) bool {
 	const largestSwitch = 100
 	return min(in.t.Eval(test.Child).Number, in.t.Eval(in.nodes[test.Child].Next).Number) > largestSwitch

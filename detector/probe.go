@@ -226,6 +226,9 @@ func (in *inspector) chain(id sqltext.NodeID) {
 			return
 		}
 	}
+	if in.app && in.cancelsOut(id) {
+		in.report(AndConstant, id)
+	}
 	// In a plain select list, dividing by zero is how migrations assert.
 	if in.nodes[first].Uses != 0 || !in.app || !in.within(id, steering|inSubquery) {
 		return
@@ -243,6 +246,19 @@ func (in *inspector) chain(id sqltext.NodeID) {
 			in.report(ErrorTrap, id)
 		}
 	}
+}
+
+// cancelsOut recognises id = 5739-5738, by which a scanner learns that a number
+// is evaluated. Honest sums, such as year = 2001-1, have one small term.
+func (in *inspector) cancelsOut(id sqltext.NodeID) bool {
+	chain := &in.nodes[id]
+	first, test := &in.nodes[chain.Child], &in.nodes[chain.Parent]
+	second := &in.nodes[first.Next]
+	if second.Join != sqltext.OpSubtract || second.Next != 0 || first.Kind != sqltext.NodeLiteral || second.Kind != sqltext.NodeLiteral {
+		return false
+	}
+	isKey := test.Kind == sqltext.NodeTest && test.Op == sqltext.OpEqual && test.Uses == sqltext.UsesRow
+	return isKey && chain.Clause.Filters() && in.isArbitrary(chain)
 }
 
 // concatenation looks at operands joined by || or concat().

@@ -44,6 +44,7 @@ type script struct {
 	random         *rand.Rand
 	guarded, plain []byte
 	notes          []string
+	queried        bool
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -71,6 +72,7 @@ func (s *script) parse(name string) {
 }
 
 func (s *script) query() {
+	s.queried = true
 	parts := []string{pick(s.random, statements...)}
 	for s.random.IntN(4) == 0 {
 		parts = append(parts, pick(s.random, statements...))
@@ -94,6 +96,7 @@ func (s *script) bind(portal, name string) {
 }
 
 func (s *script) copyIn() {
+	s.queried = true
 	s.add(syncUp)
 	extended := s.random.IntN(2) == 0
 	if extended {
@@ -126,6 +129,10 @@ func newScript(seed uint64) *script {
 		case 8:
 			s.bind(portal, pick(s.random, name, name, "c"))
 		case 9:
+			// PostgreSQL itself can crash on executing the portal that a failed Query left.
+			if portal == "" && s.queried {
+				s.add(syncUp, &pgproto3.Close{ObjectType: 'P'})
+			}
 			s.add(&pgproto3.Execute{Portal: portal, MaxRows: pick[uint32](s.random, 0, 2)})
 		case 10:
 			s.add(pick[message](s.random, &pgproto3.Describe{ObjectType: 'S', Name: name}, &pgproto3.Describe{ObjectType: 'P', Name: portal},
