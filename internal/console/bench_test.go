@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/prometheus/procfs"
 
 	"github.com/pgmoat/pgmoat/internal/browsertest"
@@ -143,30 +145,47 @@ func BenchmarkOpenConsole(b *testing.B) {
 	b.ReportMetric(100*(r.firewallCPU()-before)/idle.Seconds(), "%-of-a-core")
 }
 
+// attackInBatch pipelines attacks, each of another shape.
+func attackInBatch(wire *pgproto3.Frontend, first, count int64) error {
+	for n := first; n < first+count; n++ {
+		name := []byte{'g' + byte(n%20), 'g' + byte(n/20%20), 'g' + byte(n/400%20), 'g' + byte(n/8000%20)}
+		wire.SendQuery(&pgproto3.Query{String: fmt.Sprintf("SELECT 1 AS x%s FROM pgbench_accounts WHERE aid = 1 OR 1=1", name)})
+	}
+	if err := wire.Flush(); err != nil {
+		return err
+	}
+	for range 2 * count {
+		switch reply, err := wire.Receive(); reply.(type) {
+		case *pgproto3.ErrorResponse, *pgproto3.ReadyForQuery:
+		default:
+			return errors.Join(err, fmt.Errorf("an attack was answered with %T", reply))
+		}
+	}
+	return nil
+}
+
 // BenchmarkFlood times the console while attacks of ever new shapes are blocked.
 func BenchmarkFlood(b *testing.B) {
-	const clients, length, perSecond = 8, 15 * time.Second, 10_500
+	const clients, batch, length, perSecond = 4, 100, 15 * time.Second, 10_500
 	r, browser := newRig(b), browsertest.Start(b)
 	browser.Open(r.url)
 	browser.AwaitText("#status", "NORMAL")
 
 	var blocked atomic.Int64
 	var flooding sync.WaitGroup
-	began, stop := time.Now(), r.watch()
+	began, cpuBefore, stop := time.Now(), r.firewallCPU(), r.watch()
 	for range clients {
 		conn, err := pgconn.Connect(b.Context(), r.server.URL(r.firewall.Addr, "postgres"))
 		r.check(err)
 		defer conn.Close(b.Context())
 		flooding.Go(func() {
 			for elapsed := time.Duration(0); elapsed < length; elapsed = time.Since(began) {
-				n := blocked.Load()
-				time.Sleep(time.Duration(n)*time.Second/perSecond - elapsed)
-				name := []byte{'g' + byte(n%20), 'g' + byte(n/20%20), 'g' + byte(n/400%20), 'g' + byte(n/8000%20)}
-				if conn.Exec(context.Background(), fmt.Sprintf("SELECT 1 AS x%s FROM pgbench_accounts WHERE aid = 1 OR 1=1", name)).Close() == nil {
-					b.Error("an attack passed")
+				first := blocked.Add(batch) - batch
+				time.Sleep(time.Duration(first)*time.Second/perSecond - elapsed)
+				if err := attackInBatch(conn.Frontend(), first, batch); err != nil {
+					b.Error(err)
 					return
 				}
-				blocked.Add(1)
 			}
 		})
 	}
@@ -184,6 +203,7 @@ func BenchmarkFlood(b *testing.B) {
 	}
 	flooding.Wait()
 	b.ReportMetric(float64(blocked.Load())/time.Since(began).Seconds(), "blocks/s")
+	b.ReportMetric((r.firewallCPU()-cpuBefore)*1e6/float64(blocked.Load()), "µs-cpu/block")
 	rounds := stop()
 	b.ReportMetric(median(rounds), "ms-refresh-median")
 	b.ReportMetric(slices.Max(rounds), "ms-refresh-worst")

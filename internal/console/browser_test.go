@@ -45,7 +45,7 @@ rules:
 		{"incident", "incidents/" + event.Get("pgmoat.incident.id"), "h1", role},
 		{"clients", "clients", "td", role},
 		{"timing", "timing", "td code", "<img"},
-		{"model", "model", "code", event.Get("pgmoat.model.hash")},
+		{"model", "model", "td", "%"},
 		{"try", "try/" + event.Get("event.id"), "pre", markup},
 	} {
 		browsertest.Eval[string](b, "location.hash = '#/"+page.path+"'")

@@ -9,7 +9,7 @@ import { card, note, table } from "./parts.js";
 function figures({ title, method, rows }) {
   const compared = rows.some((row) => row.paper);
   const cells = rows.map((row) => [sentence(row.name), h("b", {}, row.text), ...(compared ? [row.paper ?? "–"] : [])]);
-  return card(title, note(method), table(["Figure", "#pgmoat", ...(compared ? ["#The paper, on its own data"] : [])], cells, ""));
+  return card(title, table(["Figure", "#pgmoat", ...(compared ? ["#The paper"] : [])], cells, ""), note(method));
 }
 
 /** @returns {Page} */
