@@ -1,6 +1,7 @@
 package detector_test
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -49,6 +50,26 @@ func TestCaseSpacingAndCommentsChangeNoScoreOfTheNetwork(t *testing.T) {
 			if got := scoreWith(t, detector.ShippedNetwork(), spelled).Score; got != want && sqlgen.Accepted(spelled) {
 				t.Errorf("%s: %v became %v: %q", spelling, want, got, spelled)
 			}
+		}
+	}
+}
+
+func TestScrambledStatementsAreReadByTheNetwork(t *testing.T) {
+	statements, random := slices.Concat(statementsOf(t, "attacks.sql"), statementsOf(t, "honest.sql")), rand.New(rand.NewPCG(1, 1))
+	pieces := strings.Fields(strings.NewReplacer("(", " ( ", ")", " ) ", ",", " , ", ".", " . ", "::", " :: ").Replace(strings.Join(statements, " ; ")))
+	var text sqltext.Text
+	var scratch detector.Scratch
+	for range 10_000 {
+		var sql []byte
+		for range random.IntN(5) {
+			from := random.IntN(len(pieces) - 8)
+			sql = append(sql, strings.Join(pieces[from:from+1+random.IntN(8)], " ")+" "...)
+		}
+		if err := text.Lex(sql, sqltext.Dialect{}); err != nil {
+			t.Fatal(err)
+		}
+		if r := detector.ShippedNetwork().Score(&text, &scratch); !(r.Score >= 0 && r.Score <= 1) || r.Span.Start > r.Span.End || r.Span.End > len(sql) {
+			t.Fatalf("%+v: %s", r, sql)
 		}
 	}
 }
