@@ -15,17 +15,10 @@ import (
 	"github.com/pgmoat/pgmoat/internal/daemon/daemontest"
 	"github.com/pgmoat/pgmoat/internal/pgtest"
 	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
-	"github.com/pgmoat/pgmoat/internal/sqltree"
 	"github.com/pgmoat/pgmoat/internal/sqltree/worker"
 )
 
-func TestMain(m *testing.M) {
-	if sqltree.IsWorker() {
-		_ = worker.Serve()
-		return
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { os.Exit(worker.Or(m.Run)) }
 
 const (
 	schema = `CREATE TABLE users (name text, password text);

@@ -4,14 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/pgmoat/pgmoat/internal/sqltree"
 	"github.com/pgmoat/pgmoat/internal/sqltree/worker"
 )
 
-func TestMain(m *testing.M) {
-	if sqltree.IsWorker() {
-		_ = worker.Serve()
-		return
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { os.Exit(worker.Or(m.Run)) }

@@ -4,15 +4,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/pgmoat/pgmoat/internal/sqltree"
 	"github.com/pgmoat/pgmoat/internal/sqltree/worker"
 )
 
 // The firewall runs inside the tests, so its parser processes are this binary too.
-func TestMain(m *testing.M) {
-	if sqltree.IsWorker() {
-		_ = worker.Serve()
-		return
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { os.Exit(worker.Or(m.Run)) }
