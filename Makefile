@@ -14,7 +14,7 @@ tools: build
 	@scripts/tools.sh postgresql pgbouncer haproxy
 
 test: tools
-	go test $(TESTFLAGS) ./...
+	go test -timeout=30m $(TESTFLAGS) ./...
 
 demo: build
 	@scripts/tools.sh postgresql

@@ -64,7 +64,9 @@ func flowItems(list reflect.Value) string {
 }
 
 // Conditions returns the rule's `when` and `unless` as one line for people to read.
-func (r *Rule) Conditions() string {
+func (r *Rule) Conditions() string { return r.inWords }
+
+func (r *Rule) wordConditions() string {
 	var parts []string
 	if r.when.tests != 0 {
 		parts = append(parts, "when "+strings.Join(flowPairs(&r.when.conditions), ", "))

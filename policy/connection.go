@@ -34,10 +34,12 @@ func buildConnectionRules(entries []connectionEntry, others []ruleEntry) ([]*Rul
 		}
 		if e.enabled() {
 			when := conditions{identityConditions: valueOr(e.When, identityConditions{})}
-			rules = append(rules, &Rule{
+			r := &Rule{
 				Name: e.Name, Line: e.line, Action: Block, Mode: e.Mode,
 				when: newMatcher(when, false, nil), unless: identities(e.Unless),
-			})
+			}
+			r.inWords = r.wordConditions()
+			rules = append(rules, r)
 		}
 	}
 	return rules, nil

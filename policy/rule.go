@@ -38,6 +38,8 @@ type Rule struct {
 	unless alternatives
 	// allowBefore and allowAfter surround a shape's id in AllowLine.
 	allowBefore, allowAfter string
+	// inWords is worked out once, because every event holds it.
+	inWords string
 }
 
 // Limits are the keys of a throttle. A zero Concurrency, Rate or Budget is no limit.
@@ -206,6 +208,7 @@ func (e *ruleEntry) build(searchPath []string) *Rule {
 		r.unless = append(r.unless, newMatcher(c, true, searchPath))
 	}
 	r.allowBefore, r.allowAfter = allowLineParts(r.unless)
+	r.inWords = r.wordConditions()
 	return r
 }
 

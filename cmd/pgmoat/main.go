@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgmoat/pgmoat/detector"
-	"github.com/pgmoat/pgmoat/internal/sqltree"
 	"github.com/pgmoat/pgmoat/internal/sqltree/worker"
 )
 
@@ -20,18 +19,18 @@ var version string
 // errBlocked ends the program with status 1, and no message of its own.
 var errBlocked = errors.New("a statement was blocked")
 
-func main() {
-	if sqltree.IsWorker() {
-		_ = worker.Serve() // it ends only when the parent has
-		return
-	}
+func main() { os.Exit(worker.Or(run)) }
+
+// run returns the exit status.
+func run() int {
 	switch err := newRootCommand().Execute(); {
 	case errors.Is(err, errBlocked):
-		os.Exit(1)
+		return 1
 	case err != nil:
 		fmt.Fprintln(os.Stderr, "pgmoat:", err)
-		os.Exit(2)
+		return 2
 	}
+	return 0
 }
 
 func newRootCommand() *cobra.Command {

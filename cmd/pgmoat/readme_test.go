@@ -23,20 +23,21 @@ func readmeScript(t *testing.T) string {
 	transcript, _, _ = strings.Cut(transcript, "```")
 	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 	here := strings.NewReplacer("bin/pgmoat", "pgmoat", "-h 127.0.0.1 -p 6543 ", "")
-	script := "postgres\n"
+	steps := []string{"postgres\n"}
 	for step := range strings.SplitSeq(transcript, "\n$ ") {
 		command, output, _ := strings.Cut(step, "\n")
 		command, background := strings.CutSuffix(here.Replace(command), " &")
 		pattern := regexp.MustCompile(`[0-9a-f]{16}`).ReplaceAllString(regexp.QuoteMeta(strings.TrimSpace(output)), `[0-9a-f]{16}`)
 		switch {
 		case background:
-			script += fmt.Sprintf("exec sh -c %s &\nawait events.jsonl started\n", quote("exec "+command))
+			steps = append(steps, fmt.Sprintf("exec sh -c %s &\nawait events.jsonl started\n", quote("exec "+command)))
 		case strings.HasPrefix(output, "ERROR"):
-			script += fmt.Sprintf("! exec sh -c %s\nstderr %s\nawait events.jsonl query-blocked\n", quote(command), quote("^"+pattern+"$"))
+			steps = append(steps, fmt.Sprintf("! exec sh -c %s\nstderr %s\nawait events.jsonl query-blocked\n", quote(command), quote("^"+pattern+"$")))
 		default:
-			script += fmt.Sprintf("exec sh -c %s\nstdout %s\n", quote(command), quote("^"+pattern+"$"))
+			steps = append(steps, fmt.Sprintf("exec sh -c %s\nstdout %s\n", quote(command), quote("^"+pattern+"$")))
 		}
 	}
+	script := strings.Join(steps, "")
 	if !strings.Contains(script, "! exec") {
 		t.Fatalf("the README shows no refusal:\n%s", script)
 	}

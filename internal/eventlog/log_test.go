@@ -55,7 +55,9 @@ func TestALineTornByAFullDiskDoesNotSpoilTheNext(t *testing.T) {
 		log.Close()
 
 		_, rest, _ := strings.Cut(out.String(), "\n")
-		var summary struct{ Pgmoat struct{ Dropped map[string]int } }
+		var summary struct {
+			Pgmoat struct{ Dropped map[string]int }
+		}
 		if err := json.Unmarshal([]byte(rest), &summary); err != nil || summary.Pgmoat.Dropped["query-blocked"] != 1 || log.Dropped() != 1 {
 			t.Errorf("%q: %v", rest, err)
 		}

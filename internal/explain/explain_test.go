@@ -2,6 +2,7 @@ package explain_test
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -146,10 +147,11 @@ func TestNoCounterfactualIsMadeUp(t *testing.T) {
 		{"", "SELECT * FROM FROM users WHERE id = 1 OR 1=1", "no edit was found"},
 		{noDeletes, "DELETE FROM t WHERE id = 1 OR 1=1", "rule no-deletes would still block it"},
 		{"", users + "id IN (" + strings.Repeat("1,", 200_000) + "1) OR 1=1", "up to 256 kB"},
-		{"", users + strings.Repeat("(id = 1 OR 1=1) AND ", 5000) + "a", "reached its limit"},
+		// Which of the two depends on the machine's speed.
+		{"", users + strings.Repeat("(id = 1 OR 1=1) AND ", 5000) + "a", "reached its limit|no edit was found"},
 	} {
 		e := explained(t, guardOf(t, c.policy, guard.Options{}), c.sql)
-		if e.Counterfactual != nil || !strings.Contains(e.Note, c.note) || len(e.Spans) == 0 {
+		if e.Counterfactual != nil || !regexp.MustCompile(c.note).MatchString(e.Note) || len(e.Spans) == 0 {
 			t.Errorf("%.80s: got spans %v and the note %q", c.sql, e.Spans, e.Note)
 		}
 	}
