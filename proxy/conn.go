@@ -99,6 +99,7 @@ func (c *conn) survivePanic() {
 }
 
 func (c *conn) relay() {
+	c.client.socket.relaying, c.server.socket.relaying = true, true
 	context.AfterFunc(c.ctx, func() {
 		c.client.stopReading()
 		c.server.stopReading()

@@ -115,8 +115,8 @@ func (l *link) write(data []byte) error {
 // the connection fails. What consume leaves is offered again with more after it.
 func (l *link) pump(consume func([]byte) (int, error)) error {
 	var failure error
-	readable := func(fd uintptr) (done bool) {
-		l.socket.pumping, l.socket.fd, l.socket.drained = true, fd, false
+	readable := func(uintptr) (done bool) {
+		l.socket.drained = false
 		failure = l.drain(consume)
 		return failure != nil
 	}
@@ -215,6 +215,7 @@ func (l *link) closeWrite() {
 
 // close does not wait for a peer that is not reading.
 func (l *link) close() {
+	l.socket.relaying = false
 	if _, secure := l.Conn.(*tls.Conn); secure {
 		// tls.Conn.Close sends an alert under a five-second deadline of its own.
 		defer time.AfterFunc(farewellTime, func() { _ = l.socket.Close() }).Stop()

@@ -23,9 +23,10 @@ type socket struct {
 	// unread is served before the connection, for a TLS handshake that was peeked at.
 	unread []byte
 
-	pumping bool
-	fd      uintptr // valid while pumping
-	drained bool
+	// relaying is set while nothing can close the socket, so that fd may be used directly.
+	relaying bool
+	fd       uintptr
+	drained  bool
 	// doubt counts sweeps since a short read. A close that came with those last
 	// bytes raises no new edge, so a quiet socket is read once more.
 	doubt atomic.Uint32
@@ -49,20 +50,20 @@ func newSocket(conn net.Conn) (*socket, error) {
 	}
 	s := &socket{Conn: conn, raw: raw}
 	s.sendFunc = s.send
-	return s, nil
+	return s, raw.Control(func(fd uintptr) { s.fd = fd })
 }
 
 // errWouldBlock is temporary, so crypto/tls keeps its state when a read returns it.
 var errWouldBlock error = syscall.EAGAIN
 
-// Read blocks only before the pump has started.
+// Read blocks only during login.
 func (s *socket) Read(p []byte) (int, error) {
 	switch {
 	case len(s.unread) > 0:
 		n := copy(p, s.unread)
 		s.unread = s.unread[n:]
 		return n, nil
-	case !s.pumping:
+	case !s.relaying:
 		return s.Conn.Read(p)
 	case s.drained:
 		return 0, errWouldBlock
@@ -90,7 +91,11 @@ func (s *socket) Read(p []byte) (int, error) {
 // Write is for one goroutine at a time.
 func (s *socket) Write(p []byte) (int, error) {
 	s.unsent, s.sendErr = p, nil
-	err := s.raw.Write(s.sendFunc)
+	var err error
+	// Nearly every write fits at once, and needs none of the runtime's poller.
+	if !s.relaying || !s.send(s.fd) {
+		err = s.raw.Write(s.sendFunc)
+	}
 	if s.stallStart != 0 {
 		s.stalled += now() - s.stallStart
 		s.stallStart = 0

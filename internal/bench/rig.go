@@ -65,8 +65,12 @@ func startRig(ctx context.Context, options Options) (_ *rig, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// Like pgmoat on loopback, PgBouncer then talks to the server in plaintext.
-	bouncer := pgtest.BouncerOptions{TLSCert: cert, TLSKey: key, Settings: map[string]string{"server_tls_sslmode": "disable"}}
+	bouncer := pgtest.BouncerOptions{TLSCert: cert, TLSKey: key, Settings: map[string]string{
+		// Like pgmoat on loopback, PgBouncer talks to the server in plaintext.
+		"server_tls_sslmode": "disable",
+		// A new server process is slow for its first second. Every target must pay that in each turn, or none.
+		"server_lifetime": "0",
+	}}
 	if err := r.startFronts(ctx, bouncer, firewall); err != nil {
 		return nil, errors.Join(err, r.stop())
 	}
