@@ -136,16 +136,13 @@ func (c *conn) account(kind byte, body []byte) (*Refusal, error) {
 		c.accountReady(first, body[0])
 	case kind == msgCommandComplete && (asked == msgQuery || asked == msgExecute):
 		c.accountCommand(first, body)
-	case kind == msgEmptyQuery && asked == msgExecute, kind == msgParseComplete && asked == msgParse,
+	case kind == msgEmptyQuery && asked == msgExecute, kind == msgParseComplete && asked == msgParse, kind == msgBindComplete && asked == msgBind,
 		kind == msgCloseComplete && asked == msgClose, (kind == msgRowDescription || kind == msgNoData) && asked == msgDescribe:
 		c.answer(first, Completed)
 	case kind == msgParameterTypes && asked == msgDescribe && first.statement != nil:
 		if !bytes.Equal(first.statement.describedTypes, body) {
 			first.statement.describedTypes = bytes.Clone(body)
 		}
-	case kind == msgBindComplete && asked == msgBind:
-		c.unreported = true // planning runs functions
-		c.answer(first, Completed)
 	case kind == msgPortalSuspended && asked == msgExecute:
 		c.unreported = true
 		c.answer(first, Partial)

@@ -45,6 +45,9 @@ type script struct {
 	guarded, plain []byte
 	notes          []string
 	queried        bool
+	// tidy ends each batch before a Query or FunctionCall. Inside one, those leave
+	// PostgreSQL 18 in a state in which its own next answer is an internal error.
+	tidy bool
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -71,7 +74,14 @@ func (s *script) parse(name string) {
 	s.add(parse(name, sql))
 }
 
+func (s *script) endBatchIfTidy() {
+	if s.tidy {
+		s.add(syncUp)
+	}
+}
+
 func (s *script) query() {
+	s.endBatchIfTidy()
 	s.queried = true
 	parts := []string{pick(s.random, statements...)}
 	for s.random.IntN(4) == 0 {
@@ -113,8 +123,8 @@ func (s *script) copyIn() {
 	}
 }
 
-func newScript(seed uint64) *script {
-	s := &script{random: rand.New(rand.NewPCG(seed, 0))}
+func newScript(seed uint64, tidy bool) *script {
+	s := &script{random: rand.New(rand.NewPCG(seed, 0)), tidy: tidy}
 	for range 1 + s.random.IntN(12) {
 		name, portal := pick(s.random, "", "", "a", "b"), pick(s.random, "", "", "p")
 		switch s.random.IntN(16) {
@@ -140,6 +150,7 @@ func newScript(seed uint64) *script {
 		case 11:
 			s.copyIn()
 		case 12:
+			s.endBatchIfTidy()
 			s.addPair(&pgproto3.FunctionCall{Function: 2026}, &pgproto3.FunctionCall{}) // pg_backend_pid
 		}
 		if s.random.IntN(3) == 0 {
@@ -184,9 +195,9 @@ func TestRandomSequencesGiveTheSameRepliesAndData(t *testing.T) {
 	s := newStack(t, busyPolicy+"\nevents: {output: /dev/null}")
 	s.direct(deferred)
 	guarded, plain := s.raw(), dialRaw(t, s.server.URL(s.server.Addr, pgtesting.Database(t, s.server, schema, deferred)))
-	refusals := 0
+	refusals, tidy := 0, s.direct("SELECT current_setting('server_version_num')::int >= 180000") == "t"
 	for seed := *firstSeed; seed < *firstSeed+uint64(*sequences); seed++ {
-		script := newScript(seed)
+		script := newScript(seed, tidy)
 		got, wanted := play(guarded, script.guarded, script.random), play(plain, script.plain, script.random)
 		same := len(got) == len(wanted) && got[len(got)-1] == "ready:I"
 		for i := 0; same && i < len(got); i++ {
