@@ -15,7 +15,6 @@ import (
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/guard"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
-	"github.com/pgmoat/pgmoat/internal/stmtfile"
 	"github.com/pgmoat/pgmoat/proxy"
 )
 
@@ -25,17 +24,7 @@ func loadTraffic(b *testing.B) (statements [][]byte) {
 	b.Helper()
 	paths, _ := filepath.Glob(filepath.Join(*traffic, "*.jsonl"))
 	for _, path := range paths {
-		reader, err := stmtfile.Open(path, stmtfile.Options{})
-		if err != nil {
-			b.Fatal(err)
-		}
-		for record, err := range reader.Records() {
-			if err != nil {
-				b.Fatal(err)
-			}
-			statements = append(statements, bytes.Clone(record.SQL))
-		}
-		reader.Close()
+		eachStatement(b, path, func(sql []byte) { statements = append(statements, bytes.Clone(sql)) })
 	}
 	if len(statements) == 0 {
 		b.Fatalf("no statements in %s: run `make corpus`, or give -traffic", *traffic)

@@ -42,7 +42,7 @@ func (r *rig) drivePgbench(ctx context.Context, addr string, t trial) (turn, err
 	defer os.RemoveAll(logs)
 
 	args := append([]string{
-		"--no-vacuum", "--protocol=" + t.mode, "--time=" + strconv.Itoa(int(t.duration.Seconds())),
+		"--no-vacuum", "--protocol=" + t.mode, "--progress=1", "--time=" + strconv.Itoa(1+int(t.duration.Seconds())),
 		"--client=" + strconv.Itoa(t.clients), "--jobs=" + strconv.Itoa(min(t.clients, runtime.NumCPU())),
 	}, t.workload.pgbenchArgs...)
 	if t.clients == 1 {
@@ -61,12 +61,23 @@ func (r *rig) drivePgbench(ctx context.Context, addr string, t trial) (turn, err
 
 var summary = regexp.MustCompile(`(?s)actually processed: ([1-9]\d*).*\ntps = ([\d.]+)`)
 
+var firstSecond = regexp.MustCompile(`progress: [\d.]+ s, ([\d.]+) tps`)
+
+// parseSummary leaves the first second out of the rate. In it the server's
+// processes are new and slow, and PgBouncer is still logging in to them.
 func parseSummary(output string) (result turn, err error) {
 	match := summary.FindStringSubmatch(output)
 	if match == nil {
 		return result, fmt.Errorf("pgbench finished no transaction:\n%s", output)
 	}
 	_, err = fmt.Sscan(match[1]+" "+match[2], &result.transactions, &result.perSecond)
+	const leastSteadyTime = 0.2
+	steadyTime := float64(result.transactions)/result.perSecond - 1
+	if warmUp := firstSecond.FindStringSubmatch(output); err == nil && warmUp != nil && steadyTime > leastSteadyTime {
+		var early float64
+		early, err = strconv.ParseFloat(warmUp[1], 64)
+		result.perSecond = (float64(result.transactions) - early) / steadyTime
+	}
 	return result, err
 }
 
