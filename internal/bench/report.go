@@ -3,52 +3,78 @@ package bench
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"text/tabwriter"
+	"time"
 )
 
-func report(out io.Writer, t trial, turns [targetCount][]turn) error {
-	fmt.Fprintf(out, "\n%v\n", t)
+// report writes all the figures of a trial.
+func (r result) report(out io.Writer) error {
+	fmt.Fprintf(out, "\n%v\n", r.trial)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprint(table, "\ttps\tlowest\thighest\tx direct\tx PgBouncer\tCPU µs each\t")
-	if t.clients == 1 {
+	if r.clients == 1 {
 		fmt.Fprint(table, "median µs\t99th µs\t")
 	}
 	fmt.Fprintln(table)
 
-	for target := range targetCount {
-		// over takes a figure from each of this target's turns, and returns a quantile of them.
-		over := func(q float64, figure func(round int, own turn) float64) float64 {
-			var figures []float64
-			for round, own := range turns[target] {
-				figures = append(figures, figure(round, own))
-			}
-			return quantile(figures, q)
-		}
-		fmt.Fprintf(table, "%v\t", target)
+	for i, c := range r.contenders {
+		fmt.Fprintf(table, "%v\t", c.name)
 		for _, q := range []float64{0.5, 0, 1} {
-			fmt.Fprintf(table, "%.0f\t", over(q, func(_ int, own turn) float64 { return own.perSecond }))
+			fmt.Fprintf(table, "%.0f\t", r.overRounds(q, func(round int) float64 { return c.turns[round].perSecond }))
 		}
-		for _, base := range [][]turn{turns[direct], turns[pgbouncer]} {
-			fmt.Fprintf(table, "%.2f\t", over(0.5, func(round int, own turn) float64 { return own.perSecond / base[round].perSecond }))
-		}
-		if cpu := over(0.5, func(_ int, own turn) float64 { return own.cpu.Seconds() * 1e6 / float64(own.transactions) }); cpu > 0 {
+		fmt.Fprintf(table, "%.2f\t%.2f\t", r.ratio(i, direct), r.ratio(i, pgbouncer))
+		if cpu := c.cpuEach(); cpu > 0 {
 			fmt.Fprintf(table, "%.1f\t", cpu)
 		} else {
 			fmt.Fprint(table, "-\t")
 		}
-		if t.clients == 1 {
-			for _, q := range []float64{0.5, 0.99} {
-				fmt.Fprintf(table, "%.0f\t", over(0.5, func(_ int, own turn) float64 { return quantile(own.latencies, q) / 1e3 }))
-			}
+		if r.clients == 1 {
+			fmt.Fprintf(table, "%.0f\t%.0f\t", r.latency(i, 0.5), r.latency(i, 0.99))
 		}
 		fmt.Fprintln(table)
 	}
 	return table.Flush()
 }
 
-// quantile interpolates between the two nearest values, of which there must be at least one.
+// overRounds takes a figure from each round, and returns a quantile of them.
+func (r result) overRounds(q float64, figure func(round int) float64) float64 {
+	figures := make([]float64, len(r.contenders[direct].turns))
+	for round := range figures {
+		figures[round] = figure(round)
+	}
+	return quantile(figures, q)
+}
+
+// ratio compares the throughput of two contenders.
+func (r result) ratio(own, base int) float64 {
+	return r.overRounds(0.5, func(round int) float64 {
+		return r.contenders[own].turns[round].perSecond / r.contenders[base].turns[round].perSecond
+	})
+}
+
+// latency returns a quantile of a contender's latencies, in microseconds.
+func (r result) latency(own int, q float64) float64 {
+	return r.overRounds(0.5, func(round int) float64 { return quantile(r.contenders[own].turns[round].latencies, q) / 1e3 })
+}
+
+// cpuEach returns the proxy's microseconds for a transaction. It sums the
+// turns, because the kernel's count moves in steps of 10 ms.
+func (c contender) cpuEach() float64 {
+	var cpu time.Duration
+	var transactions int
+	for _, t := range c.turns {
+		cpu, transactions = cpu+t.cpu, transactions+t.transactions
+	}
+	return cpu.Seconds() * 1e6 / float64(transactions)
+}
+
+// quantile interpolates between the two nearest values.
 func quantile[T ~int64 | ~float64](values []T, q float64) float64 {
+	if len(values) == 0 {
+		return math.NaN()
+	}
 	sorted := slices.Sorted(slices.Values(values))
 	place := q * float64(len(sorted)-1)
 	below := int(place)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -22,6 +23,9 @@ const (
 // it has no COPY, and stops at an error.
 type workload struct {
 	name, about string
+	locksRows   bool
+	// hostile work is compared with known-shapes.
+	hostile bool
 
 	pgbenchArgs   []string
 	pgbenchScript string
@@ -32,14 +36,21 @@ type workload struct {
 
 var workloads = []workload{
 	{name: "select", about: "pgbench's select-only", pgbenchArgs: []string{"--select-only"}},
-	{name: "tpcb", about: "pgbench's TPC-B-like transaction", pgbenchArgs: []string{"--builtin=tpcb-like"}},
+	{name: "tpcb", about: "pgbench's TPC-B-like transaction", locksRows: true, pgbenchArgs: []string{"--builtin=tpcb-like"}},
 	{name: "connect", about: "select-only, with a new connection for each transaction", pgbenchArgs: []string{"--select-only", "--connect"}},
 	{name: "rows", about: "a result of 20,000 rows", pgbenchArgs: []string{"--file=-"}, pgbenchScript: "SELECT * FROM bulk;\n"},
 	{name: "copy-out", about: "COPY of 20,000 rows to the client", transact: copyOut},
 	{name: "copy-in", about: "COPY of 20,000 rows to the server", transact: copyIn, setup: "CREATE TEMP TABLE sink (LIKE bulk) ON COMMIT DELETE ROWS"},
 	{name: "known-shapes", about: "select-only from our own driver, to compare the next two with", transact: knownShape},
-	{name: "new-shapes", about: "the same, but no two statements have one shape", transact: newShape},
-	{name: "half-blocked", about: "the same, but half of the statements are injections", transact: halfBlocked},
+	{name: "new-shapes", about: "the same, but no two statements have one shape", hostile: true, transact: newShape},
+	{name: "half-blocked", about: "the same, but half of the statements are injections", hostile: true, transact: halfBlocked},
+}
+
+func workloadNamed(name string) *workload {
+	if i := slices.IndexFunc(workloads, func(w workload) bool { return w.name == name }); i >= 0 {
+		return &workloads[i]
+	}
+	return nil
 }
 
 // WorkloadHelp lists the workloads, one a line.
