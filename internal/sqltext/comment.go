@@ -206,7 +206,7 @@ func startsCondition(text []byte) bool {
 	case KwIn:
 		return byteAt(after, 0) == '('
 	case KwLike, KwIlike, KwBetween:
-		return classes[byteAt(after, 0)]&classOpaque != 0
+		return bytes.IndexByte([]byte("0123456789'\"$-/\x00"), byteAt(after, 0)) >= 0
 	case KwNot:
 		return second == KwIn || second == KwLike || second == KwIlike
 	case KwOrder, KwGroup:

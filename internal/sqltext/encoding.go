@@ -84,7 +84,7 @@ var charsets = []charset{
 // false for one that it does not know.
 func EncodingNamed(name string) (Encoding, bool) {
 	// SQL_ASCII text is not converted, so the server reads it byte by byte as we read UTF-8.
-	if name == "SQL_ASCII" || name == "UNICODE" {
+	if name == "UTF8" || name == "SQL_ASCII" || name == "UNICODE" {
 		return 0, true
 	}
 	i := slices.IndexFunc(charsets, func(c charset) bool { return c.name == name })
@@ -154,14 +154,6 @@ func (c *charset) decodeCharacter(decoder *encoding.Decoder, room, character []b
 		return r
 	}
 	return utf8.RuneError
-}
-
-func isASCII(text []byte) bool {
-	var seen byte
-	for _, b := range text {
-		seen |= b
-	}
-	return seen < utf8.RuneSelf
 }
 
 // DependsOnDialect reports whether some [Dialect] could read text differently

@@ -1,6 +1,9 @@
 package sqltext
 
-import "bytes"
+import (
+	"bytes"
+	"math/bits"
+)
 
 // Scanner finds the strings, comments, quoted names, numbers and parameters of
 // a text, as PostgreSQL 15 and later do. It is the only code that decides where
@@ -9,6 +12,10 @@ type Scanner struct {
 	src         []byte
 	pos         int // always between two tokens
 	backslashes bool
+	// marks has a bit for each byte that is yet to be looked at, of the
+	// markedBytes that end at marked.
+	marks  uint64
+	marked int
 }
 
 // NewScanner scans src, which must be shorter than 4 GiB and already decoded
@@ -18,45 +25,73 @@ func NewScanner(src []byte, d Dialect) Scanner {
 }
 
 // Next returns the next such token, or false at the end of the text.
-func (s *Scanner) Next() (Token, bool) {
+func (s *Scanner) Next() (Token, bool) { return s.next(true) }
+
+// next passes over quoted names and parameters unless all is set.
+func (s *Scanner) next(all bool) (Token, bool) {
 	src := s.src
-	for i := s.pos; i < len(src); i++ {
-		b := src[i]
-		if classes[b]&classOpaque == 0 {
-			continue
+	for {
+		for s.marks == 0 {
+			from := max(s.marked, s.pos)
+			if from >= len(src) {
+				return Token{}, false
+			}
+			s.marks, s.marked = marksAt(src, from), from+markedBytes
 		}
-		switch b {
-		case '\'':
-			return s.quotedString(i), true
-		case '"':
-			return s.quotedName(i), true
-		case '-':
-			if byteAt(src, i+1) == '-' {
-				return s.comment(i, lineEnd(src, i), LineComment), true
-			}
-		case '/':
-			if byteAt(src, i+1) == '*' {
-				end, flags := blockCommentEnd(src, i)
-				return s.comment(i, end, flags), true
-			}
-		case 0:
-			return s.emit(Other, i, i+1, 0), true
-		default:
-			if s.continuesName(i) {
+		i := s.takeMark()
+		switch b := src[i]; {
+		case b == '"':
+			if !all && s.passesPlainName() {
 				continue
 			}
-			if b == '$' {
-				return s.dollar(i), true
+			if token := s.quotedName(i); all {
+				return token, true
 			}
-			return s.number(i), true
+		case b-'0' < 10:
+			if !s.continuesName(i) {
+				return s.number(i), true
+			}
+		case b == '\'':
+			return s.quotedString(i), true
+		case b == '$' && !s.continuesName(i):
+			if token := s.dollar(i); all || token.Kind != Param {
+				return token, true
+			}
+		case b == '-' && byteAt(src, i+1) == '-':
+			return s.comment(i, lineEnd(src, i), LineComment), true
+		case b == '/' && byteAt(src, i+1) == '*':
+			end, flags := blockCommentEnd(src, i)
+			return s.comment(i, end, flags), true
+		case b == 0:
+			return s.emit(Other, i, i+1, 0), true
 		}
 	}
-	s.pos = len(src)
-	return Token{}, false
+}
+
+// takeMark removes the first mark, and returns its offset.
+func (s *Scanner) takeMark() int {
+	at := s.marked - markedBytes + bits.TrailingZeros64(s.marks)
+	s.marks &= s.marks - 1
+	return at
+}
+
+// passesPlainName passes over a quoted name if the next mark is a quote. Should
+// that be the first of a doubled pair, passing over two names comes to the same.
+func (s *Scanner) passesPlainName() bool {
+	if s.marks == 0 {
+		return false
+	}
+	at := s.marked - markedBytes + bits.TrailingZeros64(s.marks)
+	if s.src[at] != '"' {
+		return false
+	}
+	s.pos, s.marks = at+1, s.marks&(s.marks-1)
+	return true
 }
 
 func (s *Scanner) emit(kind Kind, start, end int, flags Flags) Token {
 	s.pos = end
+	s.marks &= ^uint64(0) << uint(end+markedBytes-s.marked)
 	return Token{Start: uint32(start), End: uint32(end), Kind: kind, Flags: flags}
 }
 

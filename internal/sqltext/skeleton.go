@@ -31,13 +31,7 @@ func (t *Text) ReadAllValues() {
 }
 
 // nextValue returns the next token that a skeleton masks.
-func (s *Scanner) nextValue() (Token, bool) {
-	for {
-		if token, ok := s.Next(); token.Kind != QuotedName && token.Kind != Param {
-			return token, ok
-		}
-	}
-}
+func (s *Scanner) nextValue() (Token, bool) { return s.next(false) }
 
 // ValueMask returns the values whose contents have been read.
 func (t *Text) ValueMask() (mask ValueMask) {

@@ -73,7 +73,6 @@ const (
 	classInName // continues a name
 	classOperator
 	classNonSQL // an operator byte that lets the operator end in + or -
-	classOpaque // may start something that a Scanner returns
 )
 
 var classes = func() (table [256]uint8) {
@@ -84,11 +83,10 @@ var classes = func() (table [256]uint8) {
 	}
 	mark(" \t\n\r\f\v", classSpace)
 	mark("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_", classLetter|classInName)
-	mark("0123456789", classDigit|classInName|classOpaque)
+	mark("0123456789", classDigit|classInName)
 	mark("$", classInName)
 	mark("+-*/<>=", classOperator)
 	mark("~!@#^&|`?%", classOperator|classNonSQL)
-	mark("'\"$-/\x00", classOpaque)
 	for b := 0x80; b < len(table); b++ {
 		table[b] = classLetter | classInName
 	}
