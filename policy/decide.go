@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"math"
+	"net/netip"
 	"time"
 
 	"github.com/pgmoat/pgmoat/internal/sqltext"
@@ -179,4 +181,24 @@ func (r *Rule) times(f *Facts, estimate Truth) bool {
 	// A query that is known to be heavy is still that query inside COPY (...).
 	heavy := estimate == True && r.when.tests&estimateTests != 0
 	return f.Unreadable || f.Commands&timedByDefault != 0 && (heavy || f.Commands&timedIfNamed == 0)
+}
+
+// ClearBelow returns the predicted time below which no rule matches or limits
+// this text from this role and database, whatever the client's address and
+// behaviour. It is 0 if every run needs [Policy.Decide].
+func (p *Policy) ClearBelow(f Facts) time.Duration {
+	f.Address, f.Behaviour = netip.Addr{}, nil
+	below := time.Duration(math.MaxInt64)
+	for _, r := range p.Rules {
+		when := r.when
+		when.tests &^= testBehaviour
+		switch {
+		case when.evaluate(&f).Truth == False || r.unless.evaluate(&f).Truth == True:
+		case when.tests&testPredicted != 0 && r.Timeout == 0 && r.Budget.Time == 0:
+			below = min(below, r.MinPredictedTime)
+		default:
+			return 0
+		}
+	}
+	return below
 }

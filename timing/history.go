@@ -42,7 +42,7 @@ func newHistory(maxBytes int64) *otter.Cache[Key, *Record] {
 // Record returns the key's record, which may be new. shape is the shape's text.
 // hint remembers the answer for a caller that mostly asks for the same key.
 func (p *Predictor) Record(key Key, shape string, hint *atomic.Pointer[Record]) *Record {
-	if r := hint.Load(); r != nil && r.key == key && !r.evicted.Load() {
+	if r := hint.Load(); r != nil && r.key == key && !r.Evicted() {
 		return r
 	}
 	r, found := p.history.GetIfPresent(key)

@@ -63,8 +63,8 @@ type Attempt struct {
 func (a *Attempt) Record() *Record { return a.record }
 
 // Begin predicts from the history alone.
-func (p *Predictor) Begin(r *Record, values Values) *Attempt {
-	a := &Attempt{record: r, run: run{values: values}}
+func (p *Predictor) Begin(r *Record, values Values) Attempt {
+	a := Attempt{record: r, run: run{values: values}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if values.Hash != 0 {
@@ -92,8 +92,8 @@ func (p *Predictor) Begin(r *Record, values Values) *Attempt {
 
 // BeginTrial starts an attempt that sets aside all that this database has taught.
 // If it runs and is fast, the shape's history is forgotten.
-func (p *Predictor) BeginTrial(r *Record, values Values) *Attempt {
-	return &Attempt{record: r, run: run{values: values}, onTrial: true}
+func (p *Predictor) BeginTrial(r *Record, values Values) Attempt {
+	return Attempt{record: r, run: run{values: values}, onTrial: true}
 }
 
 // TrialDue is told of each statement that is blocked on the history's word. A
@@ -211,7 +211,8 @@ func (p *Predictor) Finish(a *Attempt, took time.Duration, cutShort bool) {
 		p.historyChanges.Add(1)
 	}
 	// Hints bypass the cache, which must still learn that the record is in use.
-	if count%16 == 2 {
+	const busyRuns = 128
+	if count%16 == 2 && (count < busyRuns || count%busyRuns == 2) {
 		p.history.GetIfPresent(r.key)
 	}
 	if a.Source != None && max(took, a.Time) > Instant && !piledUp {

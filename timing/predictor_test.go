@@ -44,7 +44,7 @@ func (b *bench) runs(count int, took time.Duration) {
 }
 
 func (b *bench) planned(r *Record, rows float64) *Attempt {
-	a := b.Begin(r, Values{Hash: uint32(rows) | 1})
+	a := new(b.Begin(r, Values{Hash: uint32(rows) | 1}))
 	b.UsePlan(a, r.label, scan(rows))
 	return a
 }
@@ -129,13 +129,13 @@ func TestABlockedShapeIsTriedAgain(t *testing.T) {
 	for last := b.now; len(waits) < 3; b.now = b.now.Add(time.Second) {
 		if b.TrialDue(b.record, 2*time.Second) {
 			waits, last = append(waits, b.now.Sub(last)), b.now
-			b.Finish(b.BeginTrial(b.record, Values{}), 2*time.Second, false)
+			b.Finish(new(b.BeginTrial(b.record, Values{})), 2*time.Second, false)
 		}
 	}
 	if got := fmt.Sprint(waits); got != "[30s 1m0s 2m0s]" {
 		t.Errorf("waits: %s", got)
 	}
-	b.Finish(b.BeginTrial(b.record, Values{}), time.Millisecond, false)
+	b.Finish(new(b.BeginTrial(b.record, Values{})), time.Millisecond, false)
 	wantNear(t, "after a fast trial", b.record.Typical(), time.Millisecond)
 }
 

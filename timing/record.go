@@ -60,23 +60,29 @@ type knowledge struct {
 
 // Record is the run times of one key. Its methods allocate nothing.
 type Record struct {
-	key   Key
-	label string
+	// The fields up to knowledge are those of every run, and stay together for the processor's cache.
+
 	// typical is 0 until something has been observed, and ceiling until enough has.
 	typical, ceiling atomic.Int64
-	// cost and rows are the bits of the largest that a plan has given of late, plus one.
-	cost, rows       atomic.Uint64
 	suspect, evicted atomic.Bool
-
+	// mu guards all that is not atomic, but for the key and label.
 	mu sync.Mutex
 	knowledge
-	runs [keptRuns]run
+
+	key   Key
+	label string
+	// cost and rows are the bits of the largest that a plan has given of late, plus one.
+	cost, rows atomic.Uint64
+	runs       [keptRuns]run
 	// surpriseEnded is when the last run ended that was far slower than expected.
 	surpriseEnded, blockedSince time.Time
 	// planned is what the last plan gave, for the values with plannedHash.
 	planned     Estimate
 	plannedHash uint32
 }
+
+// Evicted reports whether the history has dropped the record, so that its key needs another.
+func (r *Record) Evicted() bool { return r.evicted.Load() }
 
 // Thresholds are the lowest at which any rule acts. A zero is no threshold.
 type Thresholds struct {

@@ -15,15 +15,18 @@ import (
 // analysis is all that a text tells by itself, whoever sends it. It is cached
 // and shared, so only its atomic fields change.
 type analysis struct {
+	// These first fields are all that a cleared statement reads, and fill one cache line.
+	key        string // empty if it is not cached
 	generation uint64
+	// values are those that every text with this analysis has in common.
+	values     sqltext.ValueMask
+	clearances atomic.Pointer[clearance]
+	commands   sqltext.CommandSet
+
 	// unreadable is why the text could not be lexed.
 	unreadable error
-	// values are those that every text with this analysis has in common.
-	values sqltext.ValueMask
-
 	shape      sqltext.ShapeID
 	shapeText  string
-	commands   sqltext.CommandSet
 	dynamic    bool
 	statements int
 	// operation is the first statement's command.
@@ -69,7 +72,7 @@ type scratch struct {
 	text     sqltext.Text
 	inner    sqltext.Text
 	detector detector.Scratch
-	key      []byte
+	finder   finder
 	decoded  []byte
 	out      []byte
 }
@@ -101,8 +104,25 @@ func releaseScratch(s *scratch, sql []byte) {
 	scratches.Put(s)
 }
 
+// shortText is the size up to which a connection keeps the memory for a text's key.
+const shortText = 2 << 10
+
 // analyse returns the analysis of a text, from the cache if it can.
-func (r *Rules) analyse(in source) *analysis {
+func (r *Rules) analyse(in source, f *finder) *analysis {
+	if len(in.sql) > shortText || in.dialect.Encoding != 0 || in.unknownEncoding {
+		return r.analyseInScratch(in)
+	}
+	a, keyed := r.cache.find(f, in.sql, in.dialect)
+	if a == nil {
+		s := takeScratch(in.sql)
+		defer releaseScratch(s, in.sql)
+		a = r.analyseAfresh(s, in.sql, in.dialect)
+		r.cache.keep(f, in.sql, in.dialect, keyed, a)
+	}
+	return a
+}
+
+func (r *Rules) analyseInScratch(in source) *analysis {
 	s := takeScratch(in.sql)
 	defer releaseScratch(s, in.sql)
 	if in.unknownEncoding && sqltext.DependsOnDialect(in.sql) {
@@ -115,10 +135,10 @@ func (r *Rules) analyse(in source) *analysis {
 		a.values = sqltext.AllValues // it is never shared
 		return a
 	}
-	a, keyed := r.cache.find(&s.key, sql, dialect)
+	a, keyed := r.cache.find(&s.finder, sql, dialect)
 	if a == nil {
 		a = r.analyseAfresh(s, sql, dialect)
-		r.cache.keep(&s.key, sql, dialect, keyed, a)
+		r.cache.keep(&s.finder, sql, dialect, keyed, a)
 	}
 	return a
 }

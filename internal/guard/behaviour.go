@@ -31,7 +31,7 @@ func behaviourEvent(alert behaviour.Alert) *eventlog.Event {
 }
 
 // observe counts the statement that is about to run, and gathers its facts of behaviour.
-func (s *session) observe(values proxy.Values) {
+func (s *session) observe(statement *proxy.Statement, values proxy.Values) {
 	a, b := s.analysis, &s.behaviour
 	b.Conduct, b.Repeats, s.facts.Behaviour = s.tracked.Sent(), 0, b
 	commands := a.commands
@@ -44,17 +44,24 @@ func (s *session) observe(values proxy.Values) {
 		b.Conduct = nil // stopping these would only keep their locks for longer
 	}
 	if commands&sqltext.Writes != 0 {
-		b.Repeats = s.tracked.Wrote(s.source.sql, s.source.dialect, values)
-		if alert, odd := s.tracked.RepeatAlert(a.shape, b.Repeats); odd {
-			e := behaviourEvent(alert)
-			e.Client = snapshot(s.client)
-			e.Statement = &eventlog.Statement{Text: s.describe().text, Operation: strings.ToUpper(a.operation.String()), ShapeID: a.shape.String(), Score: a.score}
-			s.guard.Emit(e)
-		}
+		b.Repeats = s.countRepeats(statement, a, values)
 	}
 	if b.Amounts = b.Amounts[:0]; s.rules.watchesValues {
 		s.readAmounts(values, s.wire)
 	}
+}
+
+// countRepeats returns how often the client has just sent this very write, and logs that if it is odd.
+func (s *session) countRepeats(statement *proxy.Statement, a *analysis, values proxy.Values) int {
+	in := sourceOf(statement)
+	repeats := s.tracked.Wrote(in.sql, in.dialect, values)
+	if alert, odd := s.tracked.RepeatAlert(a.shape, repeats); odd {
+		e := behaviourEvent(alert)
+		e.Client = snapshot(s.client)
+		e.Statement = &eventlog.Statement{Text: a.describe(in, s.guard.Rules().Model).text, Operation: strings.ToUpper(a.operation.String()), ShapeID: a.shape.String(), Score: a.score}
+		s.guard.Emit(e)
+	}
+	return repeats
 }
 
 // readAmounts reads this run's own values, since the cache's key leaves them out.
@@ -144,15 +151,19 @@ func (s *session) hear(note any, outcome proxy.Outcome) any {
 	if outcome.Code == syntaxError {
 		s.tracked.SyntaxError()
 	}
-	var answered *eventlog.Event
-	switch about := note.(type) {
-	case *followedRun:
-		note, answered = about.measure, about.event
-	case *analysis:
-		answered = s.parses.find(about)
+	if a, parsed := note.(*analysis); parsed {
+		s.answer(s.parses.find(a), outcome)
 	}
-	if answered != nil && s.guard.options.Answer != nil {
-		s.guard.options.Answer(answered, outcome)
+	// A run that was both logged and throttled has two events.
+	for run, followed := note.(*followedRun); followed; run, followed = note.(*followedRun) {
+		s.answer(run.event, outcome)
+		note = run.measure
 	}
 	return note
+}
+
+func (s *session) answer(e *eventlog.Event, outcome proxy.Outcome) {
+	if e != nil && s.guard.options.Answer != nil {
+		s.guard.options.Answer(e, outcome)
+	}
 }

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 	"sync/atomic"
 	"unsafe"
 
@@ -18,11 +19,27 @@ import (
 type analysisCache struct {
 	entries   *otter.Cache[string, *analysis]
 	evictions atomic.Uint64
+	seed      maphash.Seed
+	// front holds some of the entries, each at its key's hash. A statement comes
+	// to a processor whose caches others have just used, where this takes a third
+	// of the time of a look-up in entries.
+	front [1 << 14]atomic.Pointer[analysis]
 }
 
+// finder is what one goroutine needs to search a cache.
+type finder struct {
+	// key is the last that was tried.
+	key   []byte
+	finds uint32
+}
+
+// retellEvery is how often a find in the front is repeated in the entries, which
+// must still learn what is in use. A prime falls in step with no client's loop.
+const retellEvery = 61
+
 func newAnalysisCache(maxBytes int64) *analysisCache {
-	const entryBytes = int(unsafe.Sizeof(analysis{})) + 160
-	c := &analysisCache{}
+	const entryBytes = int(unsafe.Sizeof(analysis{})+maxClearances*unsafe.Sizeof(clearance{})) + 160
+	c := &analysisCache{seed: maphash.MakeSeed()}
 	c.entries = otter.Must(&otter.Options[string, *analysis]{
 		MaximumWeight: uint64(maxBytes),
 		// The key counts again for the masked text that an event may add.
@@ -32,6 +49,7 @@ func newAnalysisCache(maxBytes int64) *analysisCache {
 		// A goroutine for upkeep would cost more than the upkeep.
 		Executor: func(work func()) { work() },
 		OnAtomicDeletion: func(e otter.DeletionEvent[string, *analysis]) {
+			c.slot(e.Key).CompareAndSwap(e.Value, nil)
 			if e.WasEvicted() {
 				c.evictions.Add(1)
 			}
@@ -50,25 +68,37 @@ func appendKey(key, sql []byte, dialect sqltext.Dialect, values sqltext.ValueMas
 	return sqltext.AppendSkeleton(binary.AppendUvarint(append(key, backslashes), uint64(values)), sql, dialect, values)
 }
 
-// find returns nil for a text that is not cached. It leaves in *key the last
-// key that it tried, and returns the values in that key.
-func (c *analysisCache) find(key *[]byte, sql []byte, dialect sqltext.Dialect) (a *analysis, keyed sqltext.ValueMask) {
-	for {
-		*key = appendKey((*key)[:0], sql, dialect, keyed)
-		// A lookup does not keep its key, so the bytes need no copy.
-		a, _ = c.entries.GetIfPresent(unsafe.String(unsafe.SliceData(*key), len(*key)))
-		if a == nil || a.values == keyed {
+func (c *analysisCache) slot(key string) *atomic.Pointer[analysis] {
+	return &c.front[maphash.String(c.seed, key)%uint64(len(c.front))]
+}
+
+// find returns nil for a text that is not cached, and the values in the last key that it tried.
+func (c *analysisCache) find(f *finder, sql []byte, dialect sqltext.Dialect) (a *analysis, keyed sqltext.ValueMask) {
+	for f.finds++; ; keyed = a.values {
+		f.key = appendKey(f.key[:0], sql, dialect, keyed)
+		key := unsafe.String(unsafe.SliceData(f.key), len(f.key)) // a look-up does not keep it
+		slot := c.slot(key)
+		if a = slot.Load(); a == nil || a.key != key {
+			if a, _ = c.entries.GetIfPresent(key); a == nil {
+				return nil, keyed
+			}
+			slot.Store(a)
+		} else if f.finds%retellEvery == 0 {
+			c.entries.GetIfPresent(key)
+		}
+		if a.values == keyed {
 			return a, keyed
 		}
-		keyed = a.values
 	}
 }
 
 // keep stores the analysis of a text that find has just missed.
-func (c *analysisCache) keep(key *[]byte, sql []byte, dialect sqltext.Dialect, keyed sqltext.ValueMask, a *analysis) {
+func (c *analysisCache) keep(f *finder, sql []byte, dialect sqltext.Dialect, keyed sqltext.ValueMask, a *analysis) {
 	if a.values |= keyed; a.values != keyed {
-		c.entries.Set(string(*key), &analysis{values: a.values})
-		*key = appendKey((*key)[:0], sql, dialect, a.values)
+		signpost := &analysis{key: string(f.key), values: a.values}
+		c.entries.Set(signpost.key, signpost)
+		f.key = appendKey(f.key[:0], sql, dialect, a.values)
 	}
-	c.entries.Set(string(*key), a)
+	a.key = string(f.key)
+	c.entries.Set(a.key, a)
 }

@@ -93,5 +93,5 @@ func (c *Checker) Masked() string {
 	if c.verdict.TooLarge {
 		return ""
 	}
-	return c.describe().text
+	return c.analysis.describe(c.source, c.rules.Model).text
 }

@@ -98,18 +98,25 @@ func (c *controlledRun) eventBy(rule *policy.Rule, action eventlog.Action, what 
 }
 
 func (s *session) Start(run *proxy.Run) *proxy.Refusal {
-	bound, controlled := run.Note.(*controlledRun)
-	if !controlled || len(bound.throttles) == 0 {
+	if _, usual := run.Note.(*timing.Record); usual {
 		return nil
 	}
-	c := *bound
+	countFetch(run.Note, 1)
+	if bound, controlled := run.Note.(*controlledRun); controlled && len(bound.throttles) > 0 {
+		return s.throttle(run, *bound)
+	}
+	return nil
+}
+
+// throttle holds one execution back until its rules let it go.
+func (s *session) throttle(run *proxy.Run, c controlledRun) *proxy.Refusal {
 	run.Note = &c
-	rule, waited := c.throttles[0], time.Duration(0)
+	rule, waited, queued := c.throttles[0], time.Duration(0), false
 	err := s.wire.Hold(func(ctx context.Context) error {
 		start := time.Now()
 		defer func() { waited = time.Since(start) }()
 		for _, rule = range c.throttles {
-			slot, err := s.acquire(ctx, rule, c.expected)
+			slot, err := s.acquire(ctx, rule, c.expected, &queued)
 			if err != nil {
 				return err
 			}
@@ -118,7 +125,11 @@ func (s *session) Start(run *proxy.Run) *proxy.Refusal {
 		return nil
 	})
 	e := c.eventBy(rule, eventlog.QueryThrottled, "throttled a statement")
-	e.Duration, c.measure = waited, &followedRun{c.measure, e}
+	if c.measure = (&followedRun{c.measure, e}); queued || err != nil {
+		e.Duration = waited
+	} else {
+		e.Message = "rule " + rule.Name + " let a statement run without waiting"
+	}
 	defer s.guard.Emit(e)
 	if err == nil {
 		return nil
@@ -137,7 +148,7 @@ func (s *session) Start(run *proxy.Run) *proxy.Refusal {
 	return refusal
 }
 
-func (s *session) acquire(ctx context.Context, rule *policy.Rule, expected time.Duration) (*throttle.Slot, error) {
+func (s *session) acquire(ctx context.Context, rule *policy.Rule, expected time.Duration, queued *bool) (*throttle.Slot, error) {
 	patience := rule.MaxWait
 	if s.wire.InTransaction() {
 		patience = min(patience, maxWaitInTransaction)
@@ -148,7 +159,7 @@ func (s *session) acquire(ctx context.Context, rule *policy.Rule, expected time.
 		Key: s.throttleKey(rule), Limits: rule.Limits, Expected: expected,
 		Owner: s.client.User + "\x00" + s.client.Address.Addr().String(),
 		Queued: func() {
-			if patience > 0 {
+			if *queued = true; patience > 0 {
 				s.wire.Notice(fmt.Sprintf("statement queued by policy rule %q, for at most %s", rule.Name, patience))
 			}
 		},

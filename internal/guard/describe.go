@@ -58,7 +58,7 @@ func (j *judge) explain(e *eventlog.Event, match *policy.Match) {
 		e.Reason = "the statement could not be read: " + a.unreadable.Error()
 		return
 	}
-	masked := j.describe()
+	masked := a.describe(j.source, j.rules.Model)
 	s := &eventlog.Statement{
 		Text: masked.text, Operation: strings.ToUpper(a.operation.String()),
 		ShapeID: a.shape.String(), Score: a.score, DecidedBy: a.decidedBy.String(), Injection: match.Rule.RestsOnScore(),
@@ -96,26 +96,26 @@ func (j *judge) explain(e *eventlog.Event, match *policy.Match) {
 
 // describe masks the text. That is kept with the analysis, so that a flood of
 // one attack costs little.
-func (j *judge) describe() *description {
-	if kept := j.analysis.description.Load(); kept != nil {
+func (a *analysis) describe(in source, model *detector.Model) *description {
+	if kept := a.description.Load(); kept != nil {
 		return kept
 	}
-	s := takeScratch(j.source.sql)
-	defer releaseScratch(s, j.source.sql)
+	s := takeScratch(in.sql)
+	defer releaseScratch(s, in.sql)
 	t, masked := &s.text, &description{}
-	if t.Lex(j.source.sql, j.source.dialect) != nil {
+	if t.Lex(in.sql, in.dialect) != nil {
 		return masked
 	}
-	result := j.rules.Model.Score(t, &s.detector)
-	masked.reasons = j.rules.Model.Reasons(&s.detector, topReasons)
+	result := model.Score(t, &s.detector)
+	masked.reasons = model.Reasons(&s.detector, topReasons)
 	if result.DecidedBy == detector.ByNetwork && result.Reason != "" {
 		masked.reasons = append([]string{result.Reason}, masked.reasons[:min(len(masked.reasons), topReasons-1)]...)
 	}
 	s.out = t.AppendMasked(s.out[:0], 0, len(t.SQL))
 	masked.text = eventlog.Cut(string(s.out[:min(len(s.out), maxText+1)]), maxText)
 	masked.span = s.maskedSpan(result.Span.Start, result.Span.End)
-	if j.analysis.covers(t) {
-		j.analysis.description.Store(masked)
+	if a.covers(t) {
+		a.description.Store(masked)
 	}
 	return masked
 }

@@ -24,6 +24,8 @@ type estimate struct {
 	record *timing.Record
 	// measure is what hears of the run's time: a *timing.Record, a *timing.Attempt, a *fetch or nil.
 	measure any
+	// usual is set if nothing but the shape's record was looked at.
+	usual bool
 }
 
 // loadTiming reads the timing model, and finds the lowest time, cost and rows at which the user's rules act.
@@ -54,6 +56,7 @@ func lowest[T ~int64 | ~float64](a, b T) T {
 // is [proxy.ErrCancelled], after which the decision is the one without an estimate.
 func (j *judge) decideWithTime(db database, bound proxy.Values) error {
 	if j.glance(db) {
+		j.estimate.usual = true
 		j.decide()
 		return nil
 	}

@@ -30,8 +30,9 @@ type job struct {
 }
 
 func (e *estimator) run(bound proxy.Values) error {
-	instances := e.instances(bound)
-	if err := e.estimateAll(instances); err != nil {
+	e.readInstances(bound)
+	defer e.returnInstances()
+	if err := e.estimateAll(); err != nil {
 		return err
 	}
 	if e.offline || e.estimate.Source != timing.FromHistory {
@@ -41,84 +42,98 @@ func (e *estimator) run(bound proxy.Values) error {
 		return nil
 	}
 	e.onTrial = true
-	return e.estimateAll(instances)
+	return e.estimateAll()
 }
 
-func (e *estimator) estimateAll(instances []instance) error {
-	jobs, err := e.resolve(instances)
-	if err != nil || len(jobs) == 0 {
+// returnInstances lets go of the message's text, and of the memory for a long message.
+func (e *estimator) returnInstances() {
+	const kept = 8
+	clear(e.instances)
+	clear(e.jobs[:cap(e.jobs)])
+	if len(e.instances) > kept {
+		e.instances, e.jobs = nil, nil
+	}
+}
+
+func (e *estimator) estimateAll() error {
+	err := e.resolve()
+	if err != nil || len(e.jobs) == 0 {
 		return err
 	}
-	var attempt *timing.Attempt
+	var attempt timing.Attempt
 	var measure any
-	switch only := jobs[0]; {
-	case len(jobs) > 1:
-		attempt, err = e.attemptAll(jobs)
-		measure = attempt
+	switch only := e.jobs[0]; {
+	case len(e.jobs) > 1:
+		attempt, err = e.attemptAll(e.jobs)
+		measure = new(attempt)
 	case only.cursor != nil:
 		if e.onTrial {
-			only.cursor.attempt = e.guard.predictor.BeginTrial(only.cursor.attempt.Record(), timing.Values{})
+			attempt = e.guard.predictor.BeginTrial(only.cursor.attempt.Record(), timing.Values{})
+			only.cursor.expect(&attempt)
 		}
-		attempt, measure = only.cursor.remainder(), &fetch{only.cursor, only.cursor.attempt, only.whole}
+		attempt, measure = only.cursor.remainder(), only.cursor.note(only.whole)
 	case only.kind == declares: // inside a transaction it runs only at commit, so its own time says nothing
 		attempt, err = e.attempt(only)
 	default:
 		attempt, err = e.attempt(only)
-		measure = attempt
+		measure = new(attempt)
 	}
 	if err != nil {
 		return err
 	}
-	e.estimate = estimate{attempt.Prediction, attempt.Record(), measure}
+	e.estimate = estimate{Prediction: attempt.Prediction, record: attempt.Record(), measure: measure}
 	f := &e.facts
 	f.Predicted, f.HasPrediction, f.Unreliable = attempt.Time, attempt.Source != timing.None, attempt.Unreliable
 	f.PlanCost, f.PlanRows, f.HasPlan = attempt.Cost, attempt.Rows, attempt.HasPlan
 	return nil
 }
 
-// resolve follows names to their queries, and keeps track of cursors.
-func (e *estimator) resolve(instances []instance) (jobs []job, err error) {
-	var prepared []*instance
+// resolve follows names to their queries, which it puts in e.jobs, and keeps track of cursors.
+func (e *estimator) resolve() error {
+	instances := e.instances
+	e.jobs = e.jobs[:0]
 	for i := range instances {
 		j := job{instance: &instances[i], query: instances[i].part}
 		switch j.kind {
 		case runs:
 		case prepares:
-			prepared, j.query = append(prepared, j.instance), nil
+			j.query = nil
 		case executes:
-			if earlier := slices.IndexFunc(prepared, func(p *instance) bool { return p.name == j.name }); earlier >= 0 {
+			if earlier := slices.IndexFunc(instances[:i], func(p instance) bool { return p.kind == prepares && p.name == j.name }); earlier >= 0 {
 				// The server does not know the name yet.
-				j.query, j.sql = prepared[earlier].part, prepared[earlier].sql
+				j.query, j.sql = instances[earlier].part, instances[earlier].sql
 			} else {
 				j.query = preparedQuery(e.db, j.name)
 			}
 		case declares:
-			if e.cursors.drop(j.name); !j.whole {
+			if e.cursors.close(j.name); !j.whole {
 				attempt, err := e.attempt(j)
 				if err != nil {
-					return nil, err
+					return err
 				}
-				e.cursors.keep(j.name, &cursor{query: j.query, attempt: attempt})
+				e.cursors.declare(j.name, j.query, &attempt)
 				j.query = nil
 			}
 		case fetches:
-			if j.cursor, j.query = e.cursors[j.name], nil; j.cursor != nil {
+			if j.cursor, j.query = e.cursors.open(j.name), nil; j.cursor != nil {
 				j.query = j.cursor.query
 			}
 		case closes:
-			if e.cursors.drop(j.name); j.whole {
-				clear(e.cursors)
+			if e.cursors.close(j.name); j.whole {
+				for name := range e.cursors {
+					e.cursors.close(name)
+				}
 			}
 			j.query = nil
 		}
 		if j.query != nil {
-			jobs = append(jobs, j)
+			e.jobs = append(e.jobs, j)
 			e.facts.Commands |= j.query.commands
 		}
 	}
 	// EXECUTE and FETCH may have become a kind of statement that a rule names.
 	e.reconsider()
-	return jobs, nil
+	return nil
 }
 
 func (e *estimator) reconsider() {
@@ -128,13 +143,13 @@ func (e *estimator) reconsider() {
 	}
 }
 
-func (e *estimator) attempt(j job) (*timing.Attempt, error) {
+func (e *estimator) attempt(j job) (timing.Attempt, error) {
 	return e.predict(e.recordOf(j.query), j.query.text, j.values, []job{j})
 }
 
 // attemptAll estimates several queries as one, which has a history of its own.
 // Until it has, what is known of each is added up.
-func (e *estimator) attemptAll(jobs []job) (*timing.Attempt, error) {
+func (e *estimator) attemptAll(jobs []job) (timing.Attempt, error) {
 	var (
 		values timing.Values
 		known  timing.Estimate
@@ -163,7 +178,7 @@ func (e *estimator) attemptAll(jobs []job) (*timing.Attempt, error) {
 }
 
 // predict asks a record's history and then, if that would help, the jobs' plans.
-func (e *estimator) predict(record *timing.Record, shape string, values timing.Values, jobs []job) (*timing.Attempt, error) {
+func (e *estimator) predict(record *timing.Record, shape string, values timing.Values, jobs []job) (timing.Attempt, error) {
 	predictor := e.guard.predictor
 	attempt := predictor.Begin(record, values)
 	if e.onTrial {
@@ -180,14 +195,14 @@ func (e *estimator) predict(record *timing.Record, shape string, values timing.V
 	for _, j := range jobs {
 		plan, err := e.db.plan(j.instance)
 		if err != nil {
-			return nil, err
+			return attempt, err
 		}
 		if plan != nil {
 			plans = append(plans, plan)
 		}
 	}
 	if len(plans) > 0 {
-		predictor.UsePlan(attempt, shape, timing.JoinPlans(plans))
+		predictor.UsePlan(&attempt, shape, timing.JoinPlans(plans))
 	}
 	return attempt, nil
 }

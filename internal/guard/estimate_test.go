@@ -45,8 +45,8 @@ const reportRules = `rules:
   - {name: slow, when: {min_predicted_time: 2s}, action: throttle, concurrency: 2, budget: 10s/1m, timeout: 5m}
   - {name: dear, when: {min_plan_cost: 1000000}, action: block}`
 
-// sender returns a function that sends a text, which runs in a tenth of a millisecond.
-func sender(g *Guard, wire proxy.Wire, sql string) func() {
+// repeater returns a function that sends a text, which runs in a tenth of a millisecond.
+func repeater(g *Guard, wire proxy.Wire, sql string) func() {
 	session, text := g.Open(&proxy.Client{User: "app", Database: "shop"}, wire), []byte(sql)
 	var statement proxy.Statement
 	var run proxy.Run
@@ -61,7 +61,7 @@ func sender(g *Guard, wire proxy.Wire, sql string) func() {
 func TestAKnownFastStatementCausesNoProbeAndNoAllocation(t *testing.T) {
 	for _, sql := range []string{"SELECT a FROM t WHERE id = 7", "UPDATE t SET a = 1 WHERE id = 7; SELECT 1; COMMIT", "EXECUTE p(7)", "COMMIT"} {
 		wire := &countingWire{named: &proxy.Statement{Text: []byte("PREPARE p AS SELECT $1"), Settings: proxy.Settings{Encoding: "UTF8"}}}
-		send := sender(guardWith(t, reportRules), wire, sql)
+		send := repeater(guardWith(t, reportRules), wire, sql)
 		for range 5 {
 			send()
 		}
@@ -69,6 +69,43 @@ func TestAKnownFastStatementCausesNoProbeAndNoAllocation(t *testing.T) {
 		if allocations := testing.AllocsPerRun(500, send); allocations > 0 || wire.probes > 0 {
 			t.Errorf("%s: %v allocations and %d probes", sql, allocations, wire.probes)
 		}
+	}
+}
+
+func TestCursorsAndPrepareAllocateNothingOnceKnown(t *testing.T) {
+	session := guardWith(t, "mode: enforce").Open(&proxy.Client{User: "app"}, &countingWire{})
+	var statements []*proxy.Statement
+	for _, sql := range []string{"DECLARE c CURSOR FOR SELECT a FROM t WHERE b = 7", "FETCH 10 FROM c", "FETCH ALL FROM c", "CLOSE c"} {
+		statements = append(statements, queryOf(sql))
+	}
+	var run proxy.Run
+	if allocations := testing.AllocsPerRun(100, func() {
+		for _, statement := range statements {
+			statement.Note = nil
+			run, _ = session.Bind(statement, proxy.Values{})
+			_ = session.Start(&run)
+			session.Finish(run.Note, proxy.Outcome{Elapsed: time.Millisecond, Exact: true})
+		}
+	}); allocations > 0 {
+		t.Errorf("%v allocations", allocations)
+	}
+	if run, _ = session.Bind(queryOf("PREPARE p AS SELECT 2"), proxy.Values{}); string(run.Names[0].Statement.Text) != "PREPARE p AS SELECT 2" {
+		t.Errorf("prepared %q", run.Names[0].Statement.Text)
+	}
+}
+
+func TestAFetchInFlightReportsToItsOwnQuery(t *testing.T) {
+	g := guardWith(t, "mode: enforce")
+	session := g.Open(&proxy.Client{User: "app"}, &countingWire{})
+	var runs []proxy.Run
+	for _, sql := range []string{"DECLARE c CURSOR FOR SELECT a FROM slow", "FETCH ALL FROM c", "CLOSE c", "DECLARE c CURSOR FOR SELECT a FROM fast"} {
+		run, _ := session.Bind(queryOf(sql), proxy.Values{})
+		_ = session.Start(&run)
+		runs = append(runs, run)
+	}
+	session.Finish(runs[1].Note, proxy.Outcome{Elapsed: time.Minute, Exact: true})
+	if slowest := g.Predictor().Slowest(2); len(slowest) != 1 || slowest[0].Text != "select a from slow" {
+		t.Errorf("the history holds %v", slowest)
 	}
 }
 
@@ -102,7 +139,7 @@ func TestAConnectionRemembersItsHeaviestCursors(t *testing.T) {
 	for i := range 10 * maxCursors {
 		attempt := &timing.Attempt{}
 		attempt.Time = time.Hour / time.Duration(1+i)
-		open.keep(fmt.Sprint(i), &cursor{attempt: attempt})
+		open.declare(fmt.Sprint(i), &part{}, attempt)
 	}
 	if len(open) != maxCursors || open["0"] == nil {
 		t.Errorf("%d cursors, the first being %v", len(open), open["0"])
@@ -112,7 +149,7 @@ func TestAConnectionRemembersItsHeaviestCursors(t *testing.T) {
 func BenchmarkKnownFast(b *testing.B) {
 	for name, yaml := range map[string]string{"default": "mode: enforce", "rules": reportRules} {
 		b.Run(name, func(b *testing.B) {
-			send := sender(guardWith(b, yaml), &countingWire{}, "SELECT abalance FROM pgbench_accounts WHERE aid = 73912")
+			send := repeater(guardWith(b, yaml), &countingWire{}, "SELECT abalance FROM pgbench_accounts WHERE aid = 73912")
 			for b.Loop() {
 				send()
 			}

@@ -27,21 +27,23 @@ type instance struct {
 	values timing.Values
 }
 
-// instances reads the values and texts of the message's parts.
-func (j *judge) instances(bound proxy.Values) []instance {
-	list := make([]instance, len(j.analysis.parts))
-	for i, p := range j.analysis.parts {
-		list[i].part = p
+// readInstances reads the values and texts of the message's parts into j.instances.
+func (j *judge) readInstances(bound proxy.Values) {
+	list := j.instances[:0]
+	for _, p := range j.analysis.parts {
+		list = append(list, instance{part: p})
 	}
+	j.instances = list
 	raw := j.source.sql
-	if len(raw) > longestExplained || bound.Streamed {
-		return list
+	valuesUnused := len(list) == 1 && (list[0].kind == prepares || list[0].kind == fetches || list[0].kind == closes)
+	if valuesUnused || len(raw) > longestExplained || bound.Streamed {
+		return
 	}
 	s := takeScratch(raw)
 	defer releaseScratch(s, raw)
 	t := &s.text
 	if t.Lex(raw, j.source.dialect) != nil {
-		return list
+		return
 	}
 	// Offsets refer to UTF-8, and come in ascending order.
 	var decodedAt, rawAt int
@@ -59,7 +61,6 @@ func (j *judge) instances(bound proxy.Values) []instance {
 			list[i].sql = raw[start:rawOffset(t.Tokens[p.to-1].End)]
 		}
 	}
-	return list
 }
 
 func valuesOf(t *sqltext.Text, tokens []sqltext.Token, bound proxy.Values, scratch *[]byte) timing.Values {

@@ -116,7 +116,8 @@ func (g *Guard) Admit(client *proxy.Client) *proxy.Refusal {
 
 // Open implements [proxy.Inspector].
 func (g *Guard) Open(client *proxy.Client, wire proxy.Wire) proxy.Session {
-	return &session{judge: judge{guard: g, facts: identify(client)}, client: client, wire: wire, tracked: g.tracker.Open(client)}
+	facts := identify(client)
+	return &session{judge: judge{guard: g, facts: facts}, sender: senderOf(&facts), client: client, wire: wire, tracked: g.tracker.Open(client)}
 }
 
 // Report implements [proxy.Inspector].

@@ -15,6 +15,7 @@ var errUnknownEncoding = errors.New("the client's encoding is unknown to pgmoat:
 // the last statement until the next.
 type judge struct {
 	guard     *Guard
+	finder    finder
 	rules     *Rules
 	source    source
 	analysis  *analysis
@@ -26,6 +27,9 @@ type judge struct {
 	// estimate is zero if the statement was judged without its run time.
 	estimate estimate
 	cursors  cursors
+	// instances and jobs are the estimator's, kept for their memory.
+	instances []instance
+	jobs      []job
 	// offline is set where nothing runs, and planAtHand where a plan costs nothing.
 	offline, planAtHand bool
 }
@@ -36,7 +40,7 @@ func (j *judge) read(in source, known *analysis) { j.readUnder(j.guard.Rules(), 
 func (j *judge) readUnder(rules *Rules, in source, known *analysis) {
 	j.rules, j.source, j.estimate = rules, in, estimate{}
 	if known == nil || known.generation != j.rules.generation {
-		known = j.rules.analyse(in)
+		known = j.rules.analyse(in, &j.finder)
 	}
 	j.analysis = known
 	j.facts = policy.Facts{

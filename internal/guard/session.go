@@ -5,16 +5,20 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/pgmoat/pgmoat/internal/behaviour"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
+	"github.com/pgmoat/pgmoat/timing"
 )
 
 // session carries out the decisions about one connection's statements.
 type session struct {
+	tracked *behaviour.Client
+	sender  unique.Handle[sender]
 	judge
 	client *proxy.Client
 	wire   proxy.Wire
@@ -22,7 +26,6 @@ type session struct {
 	probing time.Duration
 	// usualRuns holds runs that may be used again: see [session.usual].
 	usualRuns map[*analysis]*controlledRun
-	tracked   *behaviour.Client
 	parses    loggedParses
 }
 
@@ -41,6 +44,13 @@ func (s *session) returnText() { s.source, s.analysis = source{}, nil }
 
 // Parse leaves run time to Bind, where the values are known.
 func (s *session) Parse(statement *proxy.Statement) *proxy.Refusal {
+	if _, c := s.lookUp(statement); c != nil {
+		return nil
+	}
+	return s.judgeParse(statement)
+}
+
+func (s *session) judgeParse(statement *proxy.Statement) *proxy.Refusal {
 	defer s.returnText()
 	s.readStatement(statement)
 	s.facts.Behaviour = nil
@@ -49,15 +59,28 @@ func (s *session) Parse(statement *proxy.Statement) *proxy.Refusal {
 		return s.block()
 	}
 	// It is logged now because a probe often fails here, and is never bound.
-	if i := slices.IndexFunc(s.decision.Matches, func(m policy.Match) bool { return m.Rule.Action != policy.Throttle }); i >= 0 {
-		match := &s.decision.Matches[i]
-		if s.decision.Action == policy.Log {
-			match = s.decision.Strongest()
-		}
-		s.parses.add(s.analysis, s.log(match))
+	if slices.ContainsFunc(s.decision.Matches, isNoThrottle) {
+		s.parses.add(s.analysis, s.log(s.matchToLog()))
 		statement.Mark = s.matchMark()
 	}
 	return nil
+}
+
+func isNoThrottle(m policy.Match) bool { return m.Rule.Action != policy.Throttle }
+
+// matchToLog returns the match that a statement which will run is logged for, or
+// nil. An enforced throttle has an event of its own, which must not hide another rule's.
+func (s *session) matchToLog() *policy.Match {
+	if s.decision.Action == policy.Log {
+		return s.decision.Strongest()
+	}
+	var strongest *policy.Match
+	for i, m := range s.decision.Matches {
+		if isNoThrottle(m) && (strongest == nil || m.Rule.Action > strongest.Rule.Action) {
+			strongest = &s.decision.Matches[i]
+		}
+	}
+	return strongest
 }
 
 // matchMark stands for the decision, so that a first Bind does not repeat its Parse's event.
@@ -66,9 +89,24 @@ func (s *session) matchMark() uint64 {
 }
 
 func (s *session) Bind(statement *proxy.Statement, values proxy.Values) (proxy.Run, *proxy.Refusal) {
+	if a, c := s.lookUp(statement); c != nil {
+		if note, watch, holds := c.check(); holds {
+			s.tracked.Sent()
+			if a.commands&sqltext.Writes != 0 {
+				s.countRepeats(statement, a, values)
+			}
+			statement.Mark = 0
+			s.guard.verdicts[policy.Allow].Add(1)
+			return proxy.Run{Note: note, Watch: watch}, nil
+		}
+	}
+	return s.judgeBind(statement, values)
+}
+
+func (s *session) judgeBind(statement *proxy.Statement, values proxy.Values) (proxy.Run, *proxy.Refusal) {
 	defer s.returnText()
 	s.readStatement(statement)
-	s.observe(values)
+	s.observe(statement, values)
 	if len(s.analysis.executes) > 0 {
 		if refusal := s.judgeExecuted(statement); refusal != nil {
 			return proxy.Run{}, refusal
@@ -77,19 +115,21 @@ func (s *session) Bind(statement *proxy.Statement, values proxy.Values) (proxy.R
 	if s.probing = 0; s.decideWithTime(s, values) != nil {
 		return proxy.Run{}, s.cancelledInProbe()
 	}
-	if s.decision.Action != policy.Allow {
+	if s.decision.Action == policy.Allow {
+		s.keepClearance()
+	} else {
 		s.decision.Drop(s.continuesEpisode)
 	}
 	logged := statement.Mark == s.matchMark()
 	statement.Mark = 0
 	note := s.estimate.measure
-	switch action := s.decision.Action; {
-	case action == policy.Block:
+	switch match := s.matchToLog(); {
+	case s.decision.Action == policy.Block:
 		return proxy.Run{}, s.block()
-	case action == policy.Log && !logged:
-		note = &followedRun{note, s.log(s.decision.Strongest())}
-	case action == policy.Log:
+	case match != nil && logged:
 		note = &followedRun{note, s.parses.find(s.analysis)}
+	case match != nil:
+		note = &followedRun{note, s.log(match)}
 	}
 	s.guard.verdicts[s.decision.Action].Add(1)
 
@@ -159,9 +199,19 @@ func (s *session) event(action eventlog.Action, what string, match *policy.Match
 }
 
 func (s *session) Finish(note any, outcome proxy.Outcome) {
+	if outcome.Result == proxy.Completed && outcome.Exact {
+		if record, usual := note.(*timing.Record); usual {
+			s.guard.predictor.Observe(record, outcome.Elapsed, false)
+			return
+		}
+	}
 	if run, ok := note.(*controlledRun); ok {
 		note = run.measure
 		s.release(run, outcome)
 	}
-	s.guard.measure(s.hear(note, outcome), outcome)
+	note = s.hear(note, outcome)
+	s.guard.measure(note, outcome)
+	if outcome.Result != proxy.Rejected {
+		countFetch(note, -1)
+	}
 }

@@ -1,0 +1,41 @@
+package guard
+
+import (
+	"context"
+	"testing"
+
+	"github.com/pgmoat/pgmoat/internal/eventlog"
+	"github.com/pgmoat/pgmoat/proxy"
+)
+
+// idleWire is a connection with nothing in flight.
+type idleWire struct{ proxy.Wire }
+
+func (idleWire) Hold(wait func(context.Context) error) error { return wait(context.Background()) }
+
+func (idleWire) InTransaction() bool { return false }
+
+func TestAThrottleDoesNotHideAnAttack(t *testing.T) {
+	g := guardWith(t, `rules:
+  - {name: injection, mode: monitor}
+  - {name: queue, when: {statement: [select]}, action: throttle, concurrency: 1}`)
+	var events []*eventlog.Event
+	answers := 0
+	g.options.Emit = func(e *eventlog.Event) { events = append(events, e) }
+	g.options.Answer = func(*eventlog.Event, proxy.Outcome) { answers++ }
+	session := g.Open(&proxy.Client{User: "app"}, idleWire{})
+	run, _ := session.Bind(queryOf("select * from users where name='' or 2=2"), proxy.Values{})
+	if refusal := session.Start(&run); refusal != nil {
+		t.Fatal(refusal)
+	}
+	session.Finish(run.Note, proxy.Outcome{})
+	if len(events) != 2 || answers != 2 {
+		t.Fatalf("%d events and %d answers", len(events), answers)
+	}
+	if e := events[0]; e.Rule != "injection" || !e.Statement.Injection {
+		t.Errorf("the first event is by %s", e.Rule)
+	}
+	if e := events[1]; e.Action != eventlog.QueryThrottled || e.Duration != 0 {
+		t.Errorf("a statement that did not wait gave %q, for %v", e.Message, e.Duration)
+	}
+}
