@@ -5,9 +5,9 @@ package eventlog
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"maps"
 	"math/rand/v2"
 	"time"
-	"unicode/utf8"
 
 	"github.com/pgmoat/pgmoat/proxy"
 )
@@ -121,6 +121,9 @@ func New(action Action, message string) *Event {
 // Denied reports whether a client was refused something.
 func (e *Event) Denied() bool { return e.Code != "" }
 
+// Undelayed reports whether a statement passed through a throttle without waiting.
+func (e *Event) Undelayed() bool { return e.Action == QueryThrottled && e.Duration == 0 && !e.Denied() }
+
 func (e *Event) isAlert() bool { return e.Rule != "" || e.Behaviour != "" || e.Incident != nil }
 
 // severity is on OCSF's scale, which ECS leaves to the producer.
@@ -140,21 +143,31 @@ func (e *Event) severity() severity {
 		return high
 	case stops || e.Incident != nil && e.Incident.Ran > 0:
 		return medium
-	case e.Client != nil:
+	case e.Client != nil && !e.Undelayed():
 		return low
 	}
 	return informational
 }
 
-const cutMark = "…[cut]"
-
-// Cut shortens text to about limit bytes, and marks the cut.
-func Cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
+// shortened returns a copy in which no text that a client can lengthen has more than limit bytes.
+func (e *Event) shortened(limit int) *Event {
+	short := *e
+	short.Reason = Cut(e.Reason, limit)
+	if e.Statement == nil {
+		return &short
 	}
-	for back := 0; back < utf8.UTFMax && limit > 0 && !utf8.RuneStart(text[limit]); back++ {
-		limit--
+	s := *e.Statement
+	s.Text, s.Span, s.Tags = Cut(s.Text, limit), Cut(s.Span, limit), maps.Clone(s.Tags)
+	for name, value := range s.Tags {
+		s.Tags[name] = Cut(value, limit)
 	}
-	return text[:limit] + cutMark
+	// Part of one of these would be of no use.
+	if len(s.ShapeText) > limit {
+		s.ShapeText = ""
+	}
+	if len(s.Allow) > limit {
+		s.Allow = ""
+	}
+	short.Statement = &s
+	return &short
 }

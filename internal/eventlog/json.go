@@ -52,7 +52,7 @@ func (o object) single(key, member, value string) {
 	}
 }
 
-func jsonFormat(fill func(object, numbered)) func([]byte, numbered) []byte {
+func jsonFormat(fill func(object, numbered)) lineFormat {
 	encoder := zapcore.NewJSONEncoder(zapcore.EncoderConfig{})
 	return func(dst []byte, e numbered) []byte {
 		// Nothing here reflects, which is the only way that encoding fails.

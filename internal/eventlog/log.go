@@ -1,13 +1,12 @@
 package eventlog
 
 import (
-	"fmt"
 	"io"
-	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 )
 
@@ -165,10 +164,10 @@ func (l *Log) take() ([]numbered, *Sink) {
 	l.queue, l.next = nil, nil
 	if len(l.unreported) > 0 {
 		total := 0
-		for count := range maps.Values(l.unreported) {
+		for _, count := range l.unreported {
 			total += count
 		}
-		summary := New(EventsDropped, fmt.Sprintf("%d events were dropped because the log was too slow or could not be written", total))
+		summary := New(EventsDropped, english.Plural(total, "event was", "events were")+" dropped because the log was too slow or could not be written")
 		summary.Failed, summary.Dropped, l.unreported = true, l.unreported, map[Action]int{}
 		l.sequence++
 		events = append(events, numbered{summary, l.sequence})

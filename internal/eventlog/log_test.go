@@ -97,3 +97,34 @@ func TestTextIsCutBetweenCharacters(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestPaddingCannotMakeAnEventTooLongForSyslog(t *testing.T) {
+	format := fitting(sinkOn(t, &disk{}).format, maxSyslogMessage)
+	for _, padding := range []string{"a", "\x01", "\u202e"} {
+		text := strings.Repeat(padding, 2048/len(padding))
+		e := clientEvent(QueryBlocked, "42501")
+		e.Statement = &Statement{Text: text, Span: text[:len(text)/4], ShapeID: "id", ShapeText: strings.Repeat(text, 8), Allow: "unless", Tags: map[string]string{"a": text}}
+		line := format(nil, numbered{e, 1})
+		if len(line) > maxSyslogMessage || !json.Valid(line) || !bytes.Contains(line, []byte(`"shape":{"id":"id"},`)) || !bytes.Contains(line, []byte(`"allow":"unless"`)) {
+			t.Errorf("%q gives %d bytes: %s", padding, len(line), line)
+		}
+		if e.Statement.Tags["a"] != text {
+			t.Error("the event was changed")
+		}
+	}
+}
+
+func TestOnlyAWaitIsReportedAsADelay(t *testing.T) {
+	format := jsonFormat(observer{}.ocsf)
+	for waited, want := range map[time.Duration][2]int{0: {1, 1}, time.Second: {14, 2}} {
+		e := clientEvent(QueryThrottled, "")
+		e.Duration = waited
+		var got struct {
+			Disposition int `json:"disposition_id"`
+			Severity    int `json:"severity_id"`
+		}
+		if err := json.Unmarshal(format(nil, numbered{e, 1}), &got); err != nil || [2]int{got.Disposition, got.Severity} != want {
+			t.Errorf("after %v: %+v, %v", waited, got, err)
+		}
+	}
+}

@@ -33,10 +33,12 @@ func ocsfClass(e *Event) (class, activity int64) {
 // ocsfControl returns the action and disposition of the security_control profile.
 func ocsfControl(e *Event) (action, disposition int64) {
 	const allowed, denied, observed = 1, 2, 3
-	const blocked, delayed, detected, logged = 2, 14, 15, 17
+	const passed, blocked, delayed, detected, logged = 1, 2, 14, 15, 17
 	switch {
 	case e.Denied():
 		return denied, blocked
+	case e.Undelayed():
+		return allowed, passed
 	case e.Action == QueryThrottled:
 		return allowed, delayed
 	case e.Would != "":

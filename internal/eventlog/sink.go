@@ -11,10 +11,13 @@ import (
 	"golang.org/x/term"
 )
 
+// lineFormat appends an event, as one line.
+type lineFormat func(line []byte, e numbered) []byte
+
 // Sink is an open output and its format.
 type Sink struct {
 	out    io.Writer
-	format func(line []byte, e numbered) []byte
+	format lineFormat
 	// oneAtATime is set where each write is a message.
 	oneAtATime bool
 	buffer     []byte
@@ -53,7 +56,26 @@ func Open(options Options) (*Sink, error) {
 	default:
 		sink.format = jsonFormat(self.ecs)
 	}
+	if sink.oneAtATime {
+		sink.format = fitting(sink.format, maxSyslogMessage)
+	}
 	return sink, nil
+}
+
+// maxSyslogMessage leaves room for the header within rsyslog's default of 8096
+// bytes. The daemon cuts a longer message, which is then no longer JSON.
+const maxSyslogMessage = 7900
+
+// fitting shortens the texts of an event until its line has at most limit bytes,
+// so that a client cannot pad its statement to make the event unreadable.
+func fitting(format lineFormat, limit int) lineFormat {
+	return func(dst []byte, e numbered) []byte {
+		line := format(dst, e)
+		for room := limit / 4; len(line)-len(dst) > limit && room > 0; room /= 2 {
+			line = format(dst, numbered{e.shortened(room), e.sequence})
+		}
+		return line
+	}
 }
 
 // Close closes the output.

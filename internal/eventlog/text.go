@@ -11,7 +11,7 @@ import (
 // file could have written is quoted, so that it cannot pass for another field.
 func appendText(line []byte, e numbered) []byte {
 	line = e.Time.AppendFormat(line, time.TimeOnly)
-	line = fmt.Appendf(line, " %-15s %s", e.Action, printable(e.Message))
+	line = fmt.Appendf(line, " %-15s %s", e.Action, Inert(e.Message))
 	field := func(name, value string) {
 		if value != "" {
 			line = strconv.AppendQuoteToGraphic(fmt.Appendf(line, "  %s=", name), value)
@@ -40,13 +40,4 @@ func appendText(line []byte, e numbered) []byte {
 	}
 	field("remedy", e.Remedy)
 	return fmt.Appendf(line, "  event=%s\n", e.ID)
-}
-
-func printable(text string) string {
-	for _, r := range text {
-		if !strconv.IsGraphic(r) || r == '\uFFFD' {
-			return strconv.QuoteToGraphic(text)
-		}
-	}
-	return text
 }

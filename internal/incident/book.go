@@ -50,9 +50,10 @@ type filed struct {
 // NewBook returns an empty book.
 func NewBook() *Book { return &Book{open: map[key]*incident{}} }
 
-// Add files an event, and sets its IncidentID if it is part of an incident.
+// Add files an event, and sets its IncidentID if it is part of an incident. A
+// statement that met no queue at a throttle is not news.
 func (b *Book) Add(e *eventlog.Event) {
-	if e.Action == eventlog.IncidentClosed {
+	if e.Action == eventlog.IncidentClosed || e.Undelayed() && !isProbe(e) {
 		return
 	}
 	level, k := LevelOf(e), keyOf(e)

@@ -109,3 +109,15 @@ func TestAFloodHidesNothingElse(t *testing.T) {
 		t.Errorf("%d incidents are kept, the first being %+v", len(all), all[0])
 	}
 }
+
+func TestAStatementThatMetNoQueueIsNotFiled(t *testing.T) {
+	b := NewBook()
+	for _, waited := range []time.Duration{0, time.Second} {
+		e := eventlog.New(eventlog.QueryThrottled, "throttled")
+		e.Client, e.Duration = &proxy.Client{}, waited
+		b.Add(e)
+	}
+	if alerts := b.Alerts(); len(alerts) != 1 || alerts[0].Count != 1 || alerts[0].Event.Duration == 0 {
+		t.Errorf("got %+v", alerts)
+	}
+}

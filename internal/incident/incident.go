@@ -4,10 +4,13 @@
 package incident
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/proxy"
@@ -127,20 +130,13 @@ type Summary struct {
 	Verdict string `json:"verdict"`
 }
 
-func plural[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func (s *Summary) verdict() string {
-	probes := plural(s.Probes, "probe")
+	probes := english.Plural(s.Probes, "probe", "")
 	switch a := s.Answers; {
 	case s.Probes == 0:
 		return "No statement looked like an injection."
 	case a.Ran > 0:
-		return fmt.Sprintf("%d of %s got through: the server returned or changed %s.", min(a.Ran, s.Probes), probes, plural(a.Rows, "row"))
+		return fmt.Sprintf("%d of %s got through: the server returned or changed %s.", min(a.Ran, s.Probes), probes, english.Plural(int(a.Rows), "row", ""))
 	case a.Failed > 0:
 		return fmt.Sprintf("%d of %s reached the server and failed there, the last with %s. An error's text can leak data too.", min(a.Failed, s.Probes), probes, a.Code)
 	case s.Blocked < s.Probes:
@@ -178,7 +174,7 @@ func (in *incident) summary() Summary {
 // add returns the event's alert, which is nil if it was omitted.
 func (in *incident) add(e *eventlog.Event, level Level) (alert *Alert, fresh bool) {
 	in.Events, in.Last, in.Level, in.latest = in.Events+1, e.Time, max(in.Level, level), e.Client
-	if name := max(e.Rule, e.Behaviour); name != "" && len(in.Rules) < maxRules && !slices.Contains(in.Rules, name) {
+	if name := cmp.Or(e.Rule, e.Behaviour); name != "" && len(in.Rules) < maxRules && !slices.Contains(in.Rules, name) {
 		in.Rules = append(in.Rules, name)
 	}
 	if isProbe(e) && e.Action != eventlog.QueryTimedOut {
@@ -198,7 +194,8 @@ func (in *incident) add(e *eventlog.Event, level Level) (alert *Alert, fresh boo
 		return nil, false
 	}
 	if len(in.alerts) == keptAlerts {
-		in.alerts = slices.Delete(in.alerts, in.leastTelling(), in.leastTelling()+1)
+		least := in.leastTelling()
+		in.alerts = slices.Delete(in.alerts, least, least+1)
 	}
 	alert = &Alert{Event: e, Level: level, Count: 1, Last: e.Time}
 	in.alerts = append(in.alerts, alert)
@@ -226,7 +223,7 @@ func (in *incident) closing() *eventlog.Event {
 	if in.Answers.Ran+in.Answers.Failed == 0 {
 		return nil
 	}
-	e := eventlog.New(eventlog.IncidentClosed, fmt.Sprintf("an incident of %s ended", plural(in.Events, "event")))
+	e := eventlog.New(eventlog.IncidentClosed, fmt.Sprintf("an incident of %s ended", english.Plural(in.Events, "event", "")))
 	e.Client, e.Reason, e.Rules, e.Duration = in.latest, in.verdict(), slices.Clone(in.Rules), in.Last.Sub(in.First)
 	e.IncidentID = in.ID
 	e.Incident = &eventlog.Incident{Events: in.Events, Probes: in.Probes, Blocked: in.Blocked, Ran: in.Answers.Ran, Failed: in.Answers.Failed, Rows: in.Answers.Rows}
