@@ -11,6 +11,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.uber.org/zap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/pgmoat/pgmoat/internal/console"
 	"github.com/pgmoat/pgmoat/policy"
@@ -28,10 +30,13 @@ func adminAccess(settings *policy.Settings, variable string) (console.Access, er
 	token, origin := variable, TokenVariable
 	if path := settings.AdminTokenFile; variable == "" && path != "" {
 		text, err := os.ReadFile(path)
+		if err == nil {
+			text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+		}
 		if err != nil {
 			return console.Access{}, fmt.Errorf("admin_token_file: %w: write one with `openssl rand -hex 24`", err)
 		}
-		token, origin = strings.TrimPrefix(string(text), "\uFEFF"), "admin_token_file "+path
+		token, origin = string(text), "admin_token_file "+path
 	}
 	access := console.Access{Token: strings.TrimSpace(token), Hosts: settings.AdminHosts}
 	given := variable != "" || settings.AdminTokenFile != ""
@@ -58,9 +63,9 @@ type adminServer struct {
 }
 
 func newAdminServer(d *Daemon, address string) (*adminServer, error) {
-	listener, err := net.Listen("tcp", address)
+	listener, err := listenOn(address, "--admin")
 	if err != nil {
-		return nil, fmt.Errorf("admin port: %w: stop what is using that address, or choose another with --admin", err)
+		return nil, fmt.Errorf("admin port: %w", err)
 	}
 	a := &adminServer{listener: listener, log: d.options.Diagnostics}
 	a.gate.Set(d.config.access)

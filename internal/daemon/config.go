@@ -5,12 +5,17 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/pgmoat/pgmoat/internal/console"
 	"github.com/pgmoat/pgmoat/internal/guard"
+	"github.com/pgmoat/pgmoat/internal/throttle"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
 )
@@ -24,6 +29,8 @@ type configuration struct {
 	// upstreamDir is where the relative paths in the upstream URL start.
 	upstreamDir string
 	access      console.Access
+	// fleet is nil unless fleet.url is set.
+	fleet *pgx.ConnConfig
 }
 
 func (c *configuration) settings() *policy.Settings { return &c.rules.Policy.Settings }
@@ -42,29 +49,40 @@ func load(options Options) (*configuration, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := &rules.Policy.Settings
-	upstreamDir := filepath.Dir(options.Policy)
+	c := &configuration{rules: rules, upstreamDir: filepath.Dir(options.Policy)}
 	if options.Upstream != "" {
-		upstreamDir = "."
+		c.upstreamDir = "."
 	}
+	settings := c.settings()
 	if err := options.override(settings); err != nil {
 		return nil, err
 	}
-	config, err := proxyConfig(settings, upstreamDir)
-	if err != nil {
+	if c.proxy, err = proxyConfig(settings, c.upstreamDir); err != nil {
 		return nil, err
 	}
-	for _, rule := range rules.Policy.Rules {
-		if rule.Fleet && settings.Fleet.URL == "" {
-			return nil, fmt.Errorf("%s:%d: rule %q has fleet: true, but no database is named for the locks: set fleet.url", options.Policy, rule.Line, rule.Name)
+	if c.fleet, err = fleetConfig(rules.Policy, options.Policy); err != nil {
+		return nil, err
+	}
+	if c.access, err = adminAccess(settings, options.AdminToken); err != nil {
+		return nil, err
+	}
+	c.files = slices.DeleteFunc(append([]string{
+		options.Policy, settings.AdminTokenFile, settings.Baseline, settings.Model, settings.SecondOpinion.Model,
+		settings.Timing.Model, settings.TLS.Cert, settings.TLS.Key,
+	}, c.proxy.Upstream.Files...), func(path string) bool { return path == "" })
+	return c, nil
+}
+
+func fleetConfig(p *policy.Policy, path string) (*pgx.ConnConfig, error) {
+	if p.Fleet.URL != "" {
+		return throttle.ParseFleetURL(p.Fleet.URL)
+	}
+	for _, rule := range p.Rules {
+		if rule.Fleet {
+			return nil, fmt.Errorf("%s:%d: rule %q has fleet: true, but no database is named for the locks: set fleet.url", path, rule.Line, rule.Name)
 		}
 	}
-	access, err := adminAccess(settings, options.AdminToken)
-	if err != nil {
-		return nil, err
-	}
-	files := append([]string{options.Policy, settings.AdminTokenFile, settings.Baseline, settings.Model, settings.SecondOpinion.Model, settings.Timing.Model, settings.TLS.Cert, settings.TLS.Key}, config.Upstream.Files...)
-	return &configuration{rules, config, slices.DeleteFunc(files, func(path string) bool { return path == "" }), upstreamDir, access}, nil
+	return nil, nil
 }
 
 func (o *Options) override(settings *policy.Settings) error {
@@ -92,8 +110,8 @@ func proxyConfig(settings *policy.Settings, upstreamDir string) (*proxy.Config, 
 	if err != nil {
 		return nil, err
 	}
-	if upstream.Address == settings.Listen {
-		return nil, fmt.Errorf("listen and upstream are both %s, so pgmoat would connect to itself: change one", settings.Listen)
+	if takesIn(settings.Listen, upstream.Address) {
+		return nil, fmt.Errorf("listen is %s and upstream is %s, so pgmoat would connect to itself: change one", settings.Listen, upstream.Address)
 	}
 	limits := settings.Limits
 	config := &proxy.Config{
@@ -118,4 +136,12 @@ func proxyConfig(settings *policy.Settings, upstreamDir string) (*proxy.Config, 
 		return nil, fmt.Errorf("listen %s is off loopback, where clients need TLS: set tls.cert and tls.key, or allow_plaintext: true (--dev on a laptop)", settings.Listen)
 	}
 	return config, nil
+}
+
+// takesIn reports whether a listener gets the connections to an address, as far as that shows without DNS.
+func takesIn(listen, address string) bool {
+	numeric := strings.NewReplacer("localhost:", "127.0.0.1:")
+	host, port, _ := net.SplitHostPort(listen)
+	everywhere := host == "" || net.ParseIP(host).IsUnspecified()
+	return numeric.Replace(listen) == numeric.Replace(address) || everywhere && proxy.IsLoopback(address) && strings.HasSuffix(address, ":"+port)
 }

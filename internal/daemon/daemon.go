@@ -4,12 +4,16 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"sync"
 	"sync/atomic"
+	"syscall"
+	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
 	"github.com/pgmoat/pgmoat/internal/baseline"
@@ -29,7 +33,7 @@ type Options struct {
 	Dev                               bool
 	// Learn is the baseline file that new shapes are added to.
 	Learn string
-	// State is the folder that keeps run times.
+	// State is the folder that keeps run times and clients' habits.
 	State string
 	// AdminToken is the admin port's token, in place of admin_token_file.
 	AdminToken string
@@ -56,11 +60,13 @@ type Daemon struct {
 	background     sync.WaitGroup
 	stopBackground context.CancelFunc
 
-	// reloading guards config and watched.
+	// reloading guards config, watched and retryAt.
 	reloading sync.Mutex
 	// initial holds the settings that only a restart changes.
 	initial, config *configuration
 	watched         watchedFiles
+	// retryAt is when files that were refused are tried again. It is zero if none were.
+	retryAt time.Time
 }
 
 // Start loads the files and begins to serve.
@@ -79,10 +85,8 @@ func Start(options Options) (*Daemon, error) {
 	}
 	d := &Daemon{options: options, initial: config, config: config, watched: watchFiles(config.files), incidents: incident.NewBook()}
 	var fleet *throttle.Fleet
-	if url := config.settings().Fleet.URL; url != "" {
-		if fleet, err = throttle.NewFleet(url, d.fleetChanged); err != nil {
-			return nil, err
-		}
+	if config.fleet != nil {
+		fleet = throttle.NewFleet(config.fleet, d.fleetChanged)
 	}
 	sink, err := d.openSink(config)
 	if err != nil {
@@ -100,7 +104,6 @@ func Start(options Options) (*Daemon, error) {
 		return nil, err
 	}
 	d.events = eventlog.Start(sink, options.Diagnostics)
-	d.loadBehaviour()
 	d.announce()
 
 	var ctx context.Context
@@ -110,15 +113,14 @@ func Start(options Options) (*Daemon, error) {
 		d.background.Go(func() { fleet.Run(ctx) })
 	}
 	if learner != nil {
-		d.background.Go(func() { d.keepLearning(ctx, learner) })
+		d.keepLearning(ctx, learner)
+	}
+	if state != nil {
+		d.keepState(ctx, state)
 	}
 	d.background.Go(func() { d.server.Serve(d.listener) })
-	if state != nil {
-		d.background.Go(func() { d.keepState(ctx, state) })
-	}
 	d.background.Go(func() { d.keepTraining(ctx) })
 	d.background.Go(func() { d.keepTime(ctx) })
-	d.background.Go(func() { d.keepBehaviour(ctx) })
 	d.background.Go(func() { d.watch(ctx) })
 	d.background.Go(func() { d.checkUpstream(ctx, config) })
 	if d.admin != nil {
@@ -129,8 +131,8 @@ func Start(options Options) (*Daemon, error) {
 
 func (d *Daemon) listen() (err error) {
 	settings := d.config.settings()
-	if d.listener, err = net.Listen("tcp", settings.Listen); err != nil {
-		return fmt.Errorf("%w: stop what is using that address, or choose another with --listen", err)
+	if d.listener, err = listenOn(settings.Listen, "--listen"); err != nil {
+		return err
 	}
 	if settings.Admin != "" {
 		if d.admin, err = newAdminServer(d, settings.Admin); err != nil {
@@ -138,6 +140,19 @@ func (d *Daemon) listen() (err error) {
 		}
 	}
 	return err
+}
+
+func listenOn(address, flag string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	switch {
+	case err == nil:
+		return listener, nil
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, fmt.Errorf("%w: stop what is using that address, or choose another with %s", err, flag)
+	case errors.Is(err, syscall.EACCES):
+		return nil, fmt.Errorf("%w: choose a port above 1023 with %s", err, flag)
+	}
+	return nil, fmt.Errorf("%w: choose an address of this machine with %s", err, flag)
 }
 
 func (d *Daemon) announce() {
@@ -203,7 +218,7 @@ func (d *Daemon) Stop(ctx context.Context) {
 	defer cancel()
 	message := "pgmoat stopped"
 	if forced := d.server.Shutdown(ctx); forced > 0 {
-		message = fmt.Sprintf("pgmoat stopped, and closed %d connections that were still busy", forced)
+		message = "pgmoat stopped, and closed " + english.Plural(forced, "busy connection", "")
 	}
 	d.stopBackground()
 	if d.admin != nil {

@@ -34,51 +34,64 @@ func (d *Daemon) Reload() error {
 // watch reloads when the files have changed and come to rest. It looks at them
 // by path, so it follows a rename or a swapped link as well as a write.
 func (d *Daemon) watch(ctx context.Context) {
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		d.reloading.Lock()
-		if d.watched.settled() {
-			err := d.watched.looksCut()
-			if err == nil {
-				err = d.replace()
-			}
-			if err != nil {
-				d.reloadFailed(err)
-			}
-		}
-		d.reloading.Unlock()
+	for rest(ctx, watchInterval) {
+		d.reloadIfDue()
 	}
 }
 
-func (d *Daemon) replace() error {
-	before := watchFiles(d.config.files)
+// reloadIfDue also tries refused files again, because their cure may not show
+// in them: a file that the new policy names is put in place, or made readable.
+func (d *Daemon) reloadIfDue() {
+	d.reloading.Lock()
+	defer d.reloading.Unlock()
+	fresh, resting := d.watched.look()
+	retry := !d.retryAt.IsZero() && time.Now().After(d.retryAt)
+	if !resting || !fresh && !retry || d.watched.beingWritten() != nil {
+		return
+	}
+	d.watched.markTried()
+	d.retryAt = time.Time{}
+	err := d.watched.looksCut()
+	if err == nil {
+		err = d.replace()
+	}
+	if err != nil && fresh {
+		d.reloadFailed(err)
+	}
+}
+
+// prepare does all of a reload that can fail.
+func (d *Daemon) prepare(before watchedFiles) (*configuration, *eventlog.Sink, error) {
 	config, err := load(d.options)
-	if err == nil {
-		// The listener stays where it is, and must stay as well protected.
-		kept := *config.settings()
-		kept.Listen = d.initial.settings().Listen
-		_, err = proxyConfig(&kept, config.upstreamDir)
-	}
-	if err == nil {
-		err = requireToken(d.initial.settings().Admin, config.access)
-	}
-	if err == nil && before.changed() {
-		err = errChangedWhileRead
-	}
-	var sink *eventlog.Sink
-	if err == nil {
-		sink, err = d.openSink(config)
-	}
 	if err != nil {
-		d.watched.markTried(before)
+		return nil, nil, err
+	}
+	// The listeners stay where they are, and must stay as well protected.
+	kept := *config.settings()
+	kept.Listen = d.initial.settings().Listen
+	if _, err := proxyConfig(&kept, config.upstreamDir); err != nil {
+		return nil, nil, err
+	}
+	if err := requireToken(d.initial.settings().Admin, config.access); err != nil {
+		return nil, nil, err
+	}
+	if before.changed() {
+		return nil, nil, errChangedWhileRead
+	}
+	sink, err := d.openSink(config)
+	return config, sink, err
+}
+
+func (d *Daemon) replace() error {
+	const soonestRetry = 2 * time.Second
+	start, before := time.Now(), watchFiles(d.config.files)
+	config, sink, err := d.prepare(before)
+	if err != nil {
+		d.watched.markRefused(before)
+		d.retryAt = time.Now().Add(restAfter(start, soonestRetry))
 		return err
 	}
+	d.retryAt = time.Time{}
 	d.config, d.watched = config, before.only(config.files)
 	d.events.Switch(sink)
 	d.guard.Replace(config.rules)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -69,25 +70,19 @@ func sameVersion(a, b os.FileInfo) bool {
 
 // changed reports whether any file is not the version that was loaded.
 func (w watchedFiles) changed() bool {
-	for _, file := range w {
-		if !sameVersion(file.loaded, stat(file.path)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(w, func(file *watchedFile) bool { return !sameVersion(file.loaded, stat(file.path)) })
 }
 
-// markTried notes that the same files, as they were in attempt, have been refused.
-func (w watchedFiles) markTried(attempt watchedFiles) {
+// markRefused notes that the same files, as they were in attempt, have been refused.
+func (w watchedFiles) markRefused(attempt watchedFiles) {
 	for i, file := range w {
 		file.tried = attempt[i].loaded
 	}
 }
 
-// settled looks at the files, and reports whether there is a new version of any
-// and all are at rest.
-func (w watchedFiles) settled() bool {
-	fresh, resting := false, true
+// look reports whether there is a new version of any file, and whether all are at rest.
+func (w watchedFiles) look() (fresh, resting bool) {
+	resting = true
 	for _, file := range w {
 		info := stat(file.path)
 		if file.resting++; !sameVersion(info, file.seen) {
@@ -96,13 +91,14 @@ func (w watchedFiles) settled() bool {
 		fresh = fresh || !sameVersion(info, file.tried)
 		resting = resting && file.resting >= restingLooks
 	}
-	if !fresh || !resting || w.beingWritten() != nil {
-		return false
-	}
+	return fresh, resting
+}
+
+// markTried notes that the versions of the last look are no longer new.
+func (w watchedFiles) markTried() {
 	for _, file := range w {
 		file.tried = file.seen
 	}
-	return true
 }
 
 func (w watchedFiles) beingWritten() error {

@@ -45,8 +45,8 @@ type Fleet struct {
 // fleetSlot is the two keys of an advisory lock.
 type fleetSlot struct{ key, number int32 }
 
-// NewFleet does not connect: [Fleet.Run] does.
-func NewFleet(url string, changed func(error)) (*Fleet, error) {
+// ParseFleetURL reads the setting fleet.url.
+func ParseFleetURL(url string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil {
 		// pgx's message quotes the URL.
@@ -57,10 +57,15 @@ func NewFleet(url string, changed func(error)) (*Fleet, error) {
 	config.RuntimeParams["tcp_keepalives_idle"] = "10"
 	config.RuntimeParams["tcp_keepalives_interval"] = "5"
 	config.RuntimeParams["tcp_keepalives_count"] = "3"
+	return config, nil
+}
+
+// NewFleet does not connect: [Fleet.Run] does.
+func NewFleet(config *pgx.ConnConfig, changed func(error)) *Fleet {
 	return &Fleet{
 		config: config, changed: changed, released: make(chan struct{}, 1),
 		held: map[fleetSlot]bool{}, turns: map[int32]chan struct{}{},
-	}, nil
+	}
 }
 
 // Run keeps the session until ctx ends, which frees every slot.
