@@ -48,9 +48,7 @@ func newBaselineCommand() *cobra.Command {
 	measure.Flags().Uint64Var(&trial.seed, "seed", 2000, "the seed, which should not be the model's")
 	measure.Flags().IntVar(&trial.attacks, "attacks", 2000, "how many attacks are tried on each file")
 	measure.Flags().BoolVar(&trial.show, "show", false, "print each statement that gets the wrong verdict, values included")
-	cmd := &cobra.Command{Use: "baseline", Short: "Measure baselines"}
-	cmd.AddCommand(measure)
-	return cmd
+	return withCommands(&cobra.Command{Use: "baseline", Short: "Measure baselines"}, measure)
 }
 
 func (t *baselineTrial) run(cmd *cobra.Command, paths []string) (err error) {

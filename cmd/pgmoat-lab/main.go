@@ -39,6 +39,9 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
+	})
 	root.AddCommand(
 		newDemoCommand(),
 		newBenchCommand(),
@@ -49,4 +52,12 @@ func newRootCommand() *cobra.Command {
 		newWhichCommand(),
 	)
 	return root
+}
+
+// withCommands makes a command a group of others, in which an unknown name is an error.
+func withCommands(group *cobra.Command, commands ...*cobra.Command) *cobra.Command {
+	group.Args = cobra.NoArgs
+	group.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	group.AddCommand(commands...)
+	return group
 }

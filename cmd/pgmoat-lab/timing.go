@@ -15,17 +15,13 @@ import (
 )
 
 func newTimingCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return withCommands(&cobra.Command{
 		Use:   "timing",
 		Short: "Train and measure the prediction of run time",
 		Long: "Train and measure the prediction of run time. A FILE is JSON Lines with \"sql\",\n" +
 			"\"plan\" (the Plan object of EXPLAIN (FORMAT JSON)) and, to learn from, \"ms\".",
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(newTimingTrainCommand(), newTimingPredictCommand(), newTimingEvalCommand(), newTimingCalibrateCommand(), newTimingFillCommand(),
+	}, newTimingTrainCommand(), newTimingPredictCommand(), newTimingEvalCommand(), newTimingCalibrateCommand(), newTimingFillCommand(),
 		newTimingMeasureCommand(), newTimingLiveCommand(), newTimingContendCommand())
-	return cmd
 }
 
 func loadTimed(cmd *cobra.Command, paths []string) ([]*timing.Sample, error) {

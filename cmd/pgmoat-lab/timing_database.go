@@ -17,6 +17,7 @@ import (
 
 	"github.com/pgmoat/pgmoat/internal/calibrate"
 	"github.com/pgmoat/pgmoat/internal/dbschema"
+	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/fill"
 	"github.com/pgmoat/pgmoat/internal/querygen"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
@@ -206,8 +207,7 @@ func (c *fillCommand) run(cmd *cobra.Command) error {
 		if count.Rows < count.Wanted {
 			note = ", all that its unique keys allow"
 		}
-		quoted := strconv.Quote(count.Table) // a name may hold control characters
-		fmt.Fprintf(cmd.OutOrStdout(), "%s: %d rows%s\n", strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`), count.Rows, note)
+		fmt.Fprintf(cmd.OutOrStdout(), "%s: %d rows%s\n", eventlog.Inert(count.Table), count.Rows, note)
 	}
 	return nil
 }

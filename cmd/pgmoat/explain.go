@@ -11,7 +11,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
+	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/explain"
 	"github.com/pgmoat/pgmoat/internal/guard"
 )
@@ -81,18 +84,14 @@ func (c *explainCommand) run(sql string, stdin io.Reader, stdout io.Writer) erro
 	return errors.Join(err, out.Flush())
 }
 
-// readStatement leaves out what an editor adds to a file, without moving any offset.
+// readStatement leaves out what an editor adds to a file.
 func readStatement(r io.Reader, limit int64) ([]byte, error) {
-	sql, err := io.ReadAll(io.LimitReader(r, limit+1))
+	sql, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit+1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("reading standard input: %w", err)
 	case int64(len(sql)) > limit:
 		return sql, nil // the guard refuses it for its size
-	case bytes.HasPrefix(sql, []byte("\xff\xfe")), bytes.HasPrefix(sql, []byte("\xfe\xff")):
-		return nil, errors.New("standard input is UTF-16: save the statement as UTF-8")
-	case bytes.HasPrefix(sql, []byte("\ufeff")):
-		copy(sql, "   ")
 	}
 	return bytes.TrimRight(sql, "\r\n"), nil
 }
@@ -105,9 +104,9 @@ func printExplanation(out io.Writer, sql string, e *explain.Explanation) {
 	if e.Rule != "" {
 		verdict += " by rule " + e.Rule
 	}
-	fmt.Fprintf(out, "%s, score %.2f", inert(verdict), e.Score)
+	fmt.Fprintf(out, "%s, score %.2f", eventlog.Inert(verdict), e.Score)
 	if e.Reason != "" {
-		fmt.Fprintf(out, ": %s", inert(e.Reason))
+		fmt.Fprintf(out, ": %s", eventlog.Inert(e.Reason))
 	}
 	fmt.Fprint(out, "\n\n")
 	printMarked(out, sql, e.Spans)
@@ -115,7 +114,7 @@ func printExplanation(out io.Writer, sql string, e *explain.Explanation) {
 		fmt.Fprintf(out, "\nWithout the marked part it parses and passes, with a score of %.2f:\n", c.Score)
 		printMarked(out, c.SQL, seams(c.Edits))
 	} else if e.Note != "" {
-		fmt.Fprintf(out, "\nNo counterfactual: %s.\n", inert(e.Note))
+		fmt.Fprintf(out, "\nNo counterfactual: %s.\n", eventlog.Inert(e.Note))
 	}
 	if e.Model.DecidedBy != "" {
 		printFeatures(out, e)
@@ -123,7 +122,7 @@ func printExplanation(out io.Writer, sql string, e *explain.Explanation) {
 		printNearest(out, e.Nearest)
 	}
 	if e.Allow != "" {
-		fmt.Fprintf(out, "\nIf the statement is honest, add this to rule %s:\n  %s\n", inert(e.Rule), inert(e.Allow))
+		fmt.Fprintf(out, "\nIf the statement is honest, add this to rule %s:\n  %s\n", eventlog.Inert(e.Rule), eventlog.Inert(e.Allow))
 	}
 }
 

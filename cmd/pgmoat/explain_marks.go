@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
 
+	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/explain"
 )
 
@@ -19,21 +19,6 @@ const (
 	// A longer statement is shown only near the ends of its spans, and near its own.
 	wholeUpTo, nearEnds = 1200, 100
 )
-
-// inert escapes whatever could drive a terminal, reorder its text or hide in it.
-func inert(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if strconv.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
-			out.WriteString(text[:size])
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteToGraphic(text[:size]), `"`))
-		}
-		text = text[size:]
-	}
-	return out.String()
-}
 
 // markedRows prints rows of text, each with a row of carets if any of it is marked.
 type markedRows struct {
@@ -102,7 +87,7 @@ func printMarked(out io.Writer, sql string, spans []explain.Span) {
 		case r == '\t':
 			rows.add("  ", marked)
 		case !strings.HasPrefix(sql[i:], "\r\n"):
-			rows.add(inert(sql[i:i+size]), marked)
+			rows.add(eventlog.Inert(sql[i:i+size]), marked)
 		}
 		i += size
 	}

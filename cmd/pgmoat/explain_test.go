@@ -26,10 +26,9 @@ func TestALongStatementIsShownNearItsSpan(t *testing.T) {
 }
 
 func TestAStatementAsAnEditorSavesIt(t *testing.T) {
-	if got, err := readStatement(strings.NewReader("\ufeffSELECT 1\r\n"), 100); err != nil || string(got) != "   SELECT 1" {
-		t.Errorf("got %q, %v", got, err)
-	}
-	if _, err := readStatement(strings.NewReader("\xff\xfeS\x00"), 100); err == nil || !strings.Contains(err.Error(), "UTF-16") {
-		t.Errorf("got %v", err)
+	for _, saved := range []string{"\ufeffEND\r\n", "\xff\xfeE\x00N\x00D\x00\n\x00"} {
+		if got, err := readStatement(strings.NewReader(saved), 100); err != nil || string(got) != "END" {
+			t.Errorf("%q gives %q, %v", saved, got, err)
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/pflag"
 
 	"github.com/pgmoat/pgmoat/internal/guard"
@@ -81,8 +82,5 @@ func (f *statementFiles) readOne(path string, warnings io.Writer, visit func(str
 
 // count writes a number with its noun.
 func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return fmt.Sprint(n, " ", english.PluralWord(n, noun, ""))
 }

@@ -41,11 +41,14 @@ func newPolicyInitCommand() *cobra.Command {
 				_, err := cmd.OutOrStdout().Write(policy.Starter())
 				return err
 			}
-			if _, err := os.Lstat(args[0]); !errors.Is(err, fs.ErrNotExist) {
+			if _, err := os.Lstat(args[0]); err == nil {
 				return fmt.Errorf("%s is already there: name a new file", args[0])
 			}
 			if err := renameio.WriteFile(args[0], policy.Starter(), 0o644); err != nil {
-				return fmt.Errorf("cannot write %s: %w", args[0], err)
+				if failure, ok := errors.AsType[*fs.PathError](err); ok {
+					err = failure.Err // without the name of a temporary file
+				}
+				return fmt.Errorf("cannot write %s: %w: name a file in a folder that you may write to", args[0], err)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Wrote %[1]s. Use it with: pgmoat serve --policy %[1]s\n", args[0])
 			return nil
@@ -54,13 +57,18 @@ func newPolicyInitCommand() *cobra.Command {
 }
 
 func newPolicyValidateCommand() *cobra.Command {
-	var options daemon.Options
+	var settings settingFlags
 	cmd := &cobra.Command{
 		Use:   "validate FILE",
 		Short: "Check a policy and the files that it names, as serve would, and list its rules",
+		Long:  "Check a policy and the files that it names, as serve would with the same flags and\nvariables, and list its rules.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 || args[0] == "" {
 				return errors.New("validate takes one policy file")
+			}
+			options, err := settings.read(cmd.Flags())
+			if err != nil {
+				return err
 			}
 			options.Policy = args[0]
 			rules, err := daemon.Validate(options)
@@ -70,7 +78,7 @@ func newPolicyValidateCommand() *cobra.Command {
 			return listRules(cmd.OutOrStdout(), args[0], rules)
 		},
 	}
-	cmd.Flags().BoolVar(&options.Dev, "dev", false, "check it as serve --dev would")
+	settings.addTo(cmd.Flags())
 	return cmd
 }
 

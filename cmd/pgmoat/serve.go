@@ -9,15 +9,13 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/pgmoat/pgmoat/internal/daemon"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 )
 
 func newServeCommand() *cobra.Command {
-	options := daemon.Options{Version: buildVersion(), Stdout: os.Stdout, AdminToken: os.Getenv(daemon.TokenVariable)}
-	var allowPlaintext, allowPasswordless bool
+	var settings settingFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the firewall",
@@ -29,43 +27,31 @@ connection once it is idle, and a second SIGTERM closes the rest.
 
 Off loopback the admin port needs a token: PGMOAT_ADMIN_TOKEN, or the setting
 admin_token_file.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			flags := cmd.Flags()
-			if err := readVariables(flags); err != nil {
+		Example: "  pgmoat serve --policy policy.yaml --upstream 127.0.0.1:5432 --admin 127.0.0.1:9543",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("serve takes only flags, not %q: a policy file goes after --policy", args[0])
+			}
+			options, err := settings.read(cmd.Flags())
+			if err != nil {
 				return err
 			}
-			if flags.Changed("allow-plaintext") {
-				options.AllowPlaintext = &allowPlaintext
-			}
-			if flags.Changed("allow-passwordless") {
-				options.AllowPasswordless = &allowPasswordless
+			var flush func()
+			options.Version, options.Stdout = buildVersion(), os.Stdout
+			options.Diagnostics, flush = eventlog.NewDiagnostics(os.Stderr)
+			defer flush()
+			if names := ignoredVariables(cmd.Flags()); len(names) > 0 {
+				options.Diagnostics.Warn("ignoring " + strings.Join(names, ", ") + ": only flags have variables, and other settings go in the policy file")
 			}
 			return serve(options)
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.Policy, "policy", "", "policy `file` (default: the built-in rules)")
-	flags.StringVar(&options.Listen, "listen", "", "`address` for clients (default 127.0.0.1:6543)")
-	flags.StringVar(&options.Upstream, "upstream", "", "the server's `address`, Unix socket or postgres:// URL (default 127.0.0.1:5432)")
-	flags.StringVar(&options.Admin, "admin", "", "`address` of the console, metrics and health checks (default: none)")
-	flags.StringVar(&options.State, "state", "", "keep run times and the learned timing model in this `folder`")
-	flags.StringVar(&options.Learn, "learn", "", "add the shapes that each role sends to this baseline `file`")
-	flags.BoolVar(&allowPlaintext, "allow-plaintext", false, "allow plaintext off loopback")
-	flags.BoolVar(&allowPasswordless, "allow-passwordless", false, "allow logins with no password challenge off loopback")
-	flags.BoolVar(&options.Dev, "dev", false, "both of the allow flags, for a laptop's compose file")
+	settings.addTo(flags)
+	flags.StringVar(&settings.options.Policy, "policy", "", "policy `file` (default: the built-in rules)")
+	flags.StringVar(&settings.options.State, "state", "", "keep run times and clients' habits across restarts in this `folder`")
+	flags.StringVar(&settings.options.Learn, "learn", "", "add the shapes that each role sends to this baseline `file`")
 	return cmd
-}
-
-// readVariables gives each flag that was left out the value of its PGMOAT_* variable.
-func readVariables(flags *pflag.FlagSet) (err error) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		name := "PGMOAT_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !flag.Changed && flags.Set(flag.Name, value) != nil {
-			err = fmt.Errorf("%s is %q: it must be true or false", name, value)
-		}
-	})
-	return err
 }
 
 func serve(options daemon.Options) error {
@@ -75,9 +61,6 @@ func serve(options daemon.Options) error {
 	signal.Notify(reloads, syscall.SIGHUP)
 	signal.Notify(stops, syscall.SIGTERM, syscall.SIGINT)
 
-	var flush func()
-	options.Diagnostics, flush = eventlog.NewDiagnostics(os.Stderr)
-	defer flush()
 	firewall, err := daemon.Start(options)
 	if err != nil {
 		return err
