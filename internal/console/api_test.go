@@ -90,6 +90,7 @@ func TestBadRequestsAreExplained(t *testing.T) {
 		{"/api/v1/explain", `{"sql": "SELECT 1", "flip": ["nonsense"]}`, 400, "nonsense"},
 		{"/api/v1/explain", `{"sql": "` + strings.Repeat("1", 300_000) + `"}`, 413, "256 kB"},
 		{"/api/v1/status", "{}", 405, ""},
+		{"/api/v1/nothing", "", 404, `{"error":"the API has no such path`},
 	} {
 		if got := s.request(c.path, c.body); got.status != c.status || !strings.Contains(got.body, c.says) {
 			t.Errorf("%s: got %d %s", c.path, got.status, got.body)

@@ -55,6 +55,7 @@ func New(options Options) *Console {
 		"GET /api/v1/throttles":      c.throttles,
 		"GET /api/v1/model":          c.model,
 		"POST /api/v1/explain":       c.explain,
+		"GET /api/":                  noSuchPath,
 	} {
 		routes.Handle(pattern, answer)
 	}
@@ -69,6 +70,10 @@ type problem struct {
 }
 
 func badRequest(message string) *problem { return &problem{http.StatusBadRequest, message} }
+
+func noSuchPath(*http.Request) (any, *problem) {
+	return nil, &problem{http.StatusNotFound, "the API has no such path, or not for this method: docs/console.md lists them"}
+}
 
 // endpoint answers with a value, which is sent as JSON.
 type endpoint func(*http.Request) (any, *problem)
