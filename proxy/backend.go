@@ -14,7 +14,7 @@ const replyPeek = 1024
 
 var errClientWrite = errors.New("cannot write to the client")
 
-// backend is the state of the goroutine that reads the server.
+// backend is the state of the pump that reads the server.
 type backend struct {
 	// replyLeft is what is left of a reply that is streamed, or hidden.
 	replyLeft int
@@ -34,7 +34,11 @@ type backend struct {
 
 // fromServer relays the replies in data and returns how many bytes it used.
 func (c *conn) fromServer(data []byte) (used int, err error) {
-	c.toClient.Lock()
+	defer c.failOnPanic(&err)
+	if !c.toClient.TryLock() {
+		c.server.socket.stepAside()
+		c.toClient.Lock()
+	}
 	defer c.toClient.Unlock()
 	c.clock = 0
 	unsent := 0 // data[unsent:used] is for the client
@@ -63,6 +67,9 @@ func (c *conn) fromServer(data []byte) (used int, err error) {
 		c.restartClock()
 	}
 	c.midMessage = c.replyLeft > 0 && !c.hiding
+	if c.server.streamed += used; c.replyLeft == 0 && used == len(data) {
+		c.server.streamed = 0
+	}
 	return used, c.relayToClient(data[unsent:used])
 }
 
@@ -172,7 +179,7 @@ func (c *conn) accountReady(first *owed, status byte) {
 	if status == statusIdle {
 		c.idleBatch = first.batch
 		if c.owner.draining.Load() {
-			c.client.socket.wake()
+			c.client.wake()
 		}
 	}
 	c.answer(first, c.current.Result)
@@ -181,10 +188,7 @@ func (c *conn) accountReady(first *owed, status byte) {
 
 func (c *conn) accountError(first *owed, body []byte) *Refusal {
 	code, fatal := errorFields(body)
-	if fatal {
-		c.sawFatal = true
-		c.server.socket.wake() // its close may have come with these bytes
-	}
+	c.sawFatal = c.sawFatal || fatal
 	if fatal || first == nil {
 		return nil
 	}

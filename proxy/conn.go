@@ -20,7 +20,8 @@ const (
 	lingerTime = time.Second
 )
 
-// conn is a client and its server connection. After login two goroutines run it.
+// conn is a client and its server connection. After login two pumps run it, at
+// times in two goroutines at once.
 // The frontend reads the client, judges its messages and alone writes to the
 // server. The backend reads the server, pairs each reply with the message that
 // it answers, and writes to the client.
@@ -45,7 +46,7 @@ type conn struct {
 	frontend
 	backend
 
-	// mu guards what both goroutines use. It is never held during I/O.
+	// mu guards what both pumps use. It is never held during I/O.
 	mu sync.Mutex
 	ledger
 	prepared preparedNames
@@ -93,28 +94,40 @@ func (c *conn) serve() {
 // survivePanic keeps a bug that one connection meets from reaching the others.
 func (c *conn) survivePanic() {
 	if problem := recover(); problem != nil {
-		c.owner.log.Error("a connection met a bug in pgmoat: please report it", zap.Any("panic", problem), zap.Stack("stack"))
-		c.abort(refusef(codeInternal, "internal error").withCause(fmt.Errorf("panic: %v", problem)))
+		c.abortForBug(problem)
 	}
 }
 
+// failOnPanic is survivePanic for a consumer, whose pump must then end.
+func (c *conn) failOnPanic(err *error) {
+	if problem := recover(); problem != nil {
+		c.abortForBug(problem)
+		*err = errStopped
+	}
+}
+
+func (c *conn) abortForBug(problem any) {
+	c.owner.log.Error("a connection met a bug in pgmoat: please report it", zap.Any("panic", problem), zap.Stack("stack"))
+	c.abort(refusef(codeInternal, "internal error").withCause(fmt.Errorf("panic: %v", problem)))
+}
+
+// relay returns when both pumps have ended.
 func (c *conn) relay() {
-	c.client.socket.relaying, c.server.socket.relaying = true, true
 	context.AfterFunc(c.ctx, func() {
 		c.client.stopReading()
 		c.server.stopReading()
 		c.server.stopWriting(0)
 	})
-	backendDone := make(chan struct{})
-	go func() {
-		defer close(backendDone)
-		defer c.survivePanic()
-		c.abort(c.explainServerEnd(c.server.pump(c.fromServer)))
-	}()
-	defer func() { <-backendDone }()
+	backendEnd, frontendEnd := make(chan struct{}), make(chan error, 1)
+	c.server.startPump(c.fromServer, func(err error) {
+		c.abort(c.explainServerEnd(err))
+		close(backendEnd)
+	})
+	defer func() { <-backendEnd }()
 	defer c.survivePanic()
 
-	err := c.client.pump(c.fromClient)
+	c.client.startPump(c.fromClient, func(err error) { frontendEnd <- err })
+	err := <-frontendEnd
 	if c.ctx.Err() == nil {
 		c.finishOwed(err)
 	}

@@ -12,7 +12,7 @@ import (
 // maxBufferedBind is the largest Bind whose values are shown to the session.
 const maxBufferedBind = bufferSize
 
-// frontend is the state of the goroutine that reads the client.
+// frontend is the state of the pump that reads the client.
 type frontend struct {
 	outbox
 	portals portals
@@ -23,6 +23,8 @@ type frontend struct {
 	reserved int
 	// backlog is how much the server owed at the last write.
 	backlog int
+	// effort is roughly the bytes of SQL that the input in hand has had judged.
+	effort int
 	// lastFence is the latest run that later messages must wait for.
 	lastFence *fence
 	// query, bound and run are scratch space for the statement being judged.
@@ -39,6 +41,8 @@ type frontend struct {
 
 // fromClient handles the complete messages in data and returns their size.
 func (c *conn) fromClient(data []byte) (used int, err error) {
+	defer c.failOnPanic(&err)
+	c.effort = 0
 	if c.owner.draining.Load() && c.remaining == 0 && c.idle() {
 		return 0, shuttingDown()
 	}

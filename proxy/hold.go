@@ -34,6 +34,7 @@ func (c *conn) awaitServer(done func() bool) error {
 			return nil
 		}
 		if check == nil {
+			c.StepAside()
 			check = time.Tick(lingerTime)
 		}
 		select {
@@ -74,6 +75,7 @@ func (c *conn) Hold(wait func(context.Context) error) error {
 	if skipping {
 		return nil
 	}
+	c.StepAside()
 	return c.interruptibly(func(ctx context.Context, cancel context.CancelCauseFunc) error {
 		var watch func()
 		watch = func() {
@@ -107,6 +109,18 @@ func (c *conn) interruptibly(work func(context.Context, context.CancelCauseFunc)
 		}
 	}
 	return err
+}
+
+// StepAside implements [Wire].
+func (c *conn) StepAside() { c.client.socket.stepAside() }
+
+// willJudge steps aside once one read has brought more work than other
+// connections should wait for: a long statement, or many short ones.
+func (c *conn) willJudge(text []byte) {
+	const perStatement, quick = 256, 8 << 10
+	if c.effort += perStatement + len(text); c.effort > quick {
+		c.StepAside()
+	}
 }
 
 // Notice implements [Wire].

@@ -64,6 +64,9 @@ type Session interface {
 
 // Wire is what a Session may do with its connection during Parse, Bind and Start.
 type Wire interface {
+	// StepAside must come before the session waits for anything but the Wire, or
+	// works for long on a short statement. Until then other connections wait too.
+	StepAside()
 	// Hold lets the client's earlier statements finish, then calls wait. Its
 	// context ends if the client leaves, or cancels, which is [ErrCancelled].
 	// wait is not called if the server is going to skip the statement.
@@ -122,7 +125,8 @@ type Run struct {
 	Names []NameChange
 }
 
-// NameChange is the effect of PREPARE, DEALLOCATE or DISCARD.
+// NameChange is the effect of PREPARE, DEALLOCATE or DISCARD. It and its
+// Statement are only read, so connections may share them.
 type NameChange struct {
 	// Index is the place of that statement in its message, from 0.
 	Index int

@@ -85,10 +85,14 @@ func (c *conn) authenticate(request *startup) error {
 		}
 	}()
 	last, err := c.relayChallenges(request)
-	c.client.socket.wake()
+	c.client.socket.interruptLogin()
 	<-answering
 	if err != nil {
 		return err
+	}
+	if err := c.owner.watcher.watch(c.client, c.server); err != nil {
+		return refusef(codeTooManyConnections, "no resources are left for another connection").
+			withHint("Raise pgmoat's limit on open files.").withCause(err)
 	}
 	// Registered before the client can know its cancel key.
 	c.owner.promote(c)

@@ -39,7 +39,7 @@ func (g *loginGate) enter(ctx context.Context, c *conn) error {
 	g.waiting = append(g.waiting, loginWaiter{c, ready})
 	g.mu.Unlock()
 
-	ticker := time.NewTicker(sweepInterval)
+	ticker := time.NewTicker(slowAnswer / 8)
 	defer ticker.Stop()
 	for {
 		select {

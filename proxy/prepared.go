@@ -99,6 +99,9 @@ func (c *conn) changeName(change NameChange) {
 	if kept != nil && (len(c.prepared) >= c.config.Limits.PreparedStatements || len(kept.Text) >= largeStatement && !c.charge(len(kept.Text))) {
 		kept = nil
 	}
+	if kept != nil {
+		kept = new(*kept) // the session may share it with other connections
+	}
 	c.confirm(c.nameEntry([]byte(change.Name)), kept)
 }
 
@@ -124,7 +127,9 @@ func (c *conn) statementNamed(name []byte) (*Statement, error) {
 // Prepared implements [Wire].
 func (c *conn) Prepared(name string) *Statement {
 	statement, err := c.statementNamed([]byte(name))
-	c.fail(err)
+	if c.fail(err); statement != nil {
+		c.willJudge(statement.Text)
+	}
 	return statement
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	sweepInterval = 250 * time.Millisecond
+	acceptPause = 25 * time.Millisecond
 	// maxArriving bounds the sockets that have not logged in. They do not count
 	// as connections, so that cancel requests get in when those are full.
 	maxArriving = 4096
@@ -32,6 +32,7 @@ type Server struct {
 	draining atomic.Bool
 	running  sync.WaitGroup
 	logins   loginGate
+	watcher  watcher
 
 	mu        sync.Mutex
 	listeners []net.Listener
@@ -63,9 +64,6 @@ func (s *Server) Serve(listener net.Listener) {
 	if s.draining.Load() {
 		_ = listener.Close()
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
-	go s.sweep(ctx)
 	defer s.running.Wait()
 
 	for {
@@ -76,7 +74,7 @@ func (s *Server) Serve(listener net.Listener) {
 		if err != nil {
 			s.log.Error("cannot accept a client: if files have run out, raise the limit on open files", zap.Error(err))
 			s.dropOldestArrival(0)
-			time.Sleep(sweepInterval / 10)
+			time.Sleep(acceptPause)
 			continue
 		}
 		if err := s.start(socket); err != nil {
@@ -113,24 +111,6 @@ func (s *Server) dropOldestArrival(limit int) {
 	}
 }
 
-func (s *Server) sweep(ctx context.Context) {
-	ticker := time.NewTicker(sweepInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		s.mu.Lock()
-		for c := range s.relaying {
-			c.client.socket.sweep()
-			c.server.socket.sweep()
-		}
-		s.mu.Unlock()
-	}
-}
-
 // Shutdown stops accepting, and closes each connection once it is idle outside
 // a transaction. When ctx ends it closes the rest. It returns how many those were.
 func (s *Server) Shutdown(ctx context.Context) (forced int) {
@@ -144,7 +124,7 @@ func (s *Server) Shutdown(ctx context.Context) (forced int) {
 		c.abort(shuttingDown())
 	}
 	for c := range s.relaying {
-		c.client.socket.wake()
+		c.client.wake()
 	}
 	s.mu.Unlock()
 

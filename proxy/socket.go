@@ -1,42 +1,31 @@
 package proxy
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
-	"sync/atomic"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
-// socket is a connection driven by bare non-blocking system calls. The kernel's
-// work is most of a proxy's cost, so it makes as few as it can: while pumping it
-// stays inside one RawConn.Read, and takes a short read to mean "empty" without
-// a second read to confirm it.
+// socket is an ordinary connection during login, and is then driven by bare
+// non-blocking system calls. The kernel's work is most of a proxy's cost, so it
+// makes as few as it can.
 type socket struct {
-	net.Conn
-	raw syscall.RawConn
+	// relaying is set once a watcher reports on fd, so that it may be used directly.
+	relaying bool
+	// drained is set when no read can succeed before the watcher's next report.
+	drained bool
+	fd      int
+	// stalled totals the time that writes have waited for the peer.
+	stalled time.Duration
 	// unread is served before the connection, for a TLS handshake that was peeked at.
 	unread []byte
+	watched
 
-	// relaying is set while nothing can close the socket, so that fd may be used directly.
-	relaying bool
-	fd       uintptr
-	drained  bool
-	// doubt counts sweeps since a short read. A close that came with those last
-	// bytes raises no new edge, so a quiet socket is read once more.
-	doubt atomic.Uint32
-
-	unsent   []byte
-	sendErr  error
-	sendFunc func(fd uintptr) bool // made once, so that Write allocates nothing
-	// stalled totals the time that writes have waited for the peer.
-	stalled    time.Duration
-	stallStart time.Duration
+	net.Conn
+	raw syscall.RawConn
 }
 
 func newSocket(conn net.Conn) (*socket, error) {
@@ -48,9 +37,7 @@ func newSocket(conn net.Conn) (*socket, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reach the socket: %w", err)
 	}
-	s := &socket{Conn: conn, raw: raw}
-	s.sendFunc = s.send
-	return s, raw.Control(func(fd uintptr) { s.fd = fd })
+	return &socket{Conn: conn, raw: raw, watched: newWatched()}, nil
 }
 
 // errWouldBlock is temporary, so crypto/tls keeps its state when a read returns it.
@@ -75,81 +62,42 @@ func (s *socket) Read(p []byte) (int, error) {
 			continue
 		case errno == syscall.EAGAIN:
 			s.drained = true
-			s.doubt.Store(0)
 			return 0, errWouldBlock
 		case errno != 0:
 			return 0, os.NewSyscallError("read", errno)
 		case n == 0:
 			return 0, io.EOF
 		}
-		s.drained = n < len(p)
-		s.doubt.Store(1)
+		s.drained = n < len(p) && s.shortReadEmpties()
 		return n, nil
 	}
 }
 
 // Write is for one goroutine at a time.
 func (s *socket) Write(p []byte) (int, error) {
-	s.unsent, s.sendErr = p, nil
-	var err error
-	// Nearly every write fits at once, and needs none of the runtime's poller.
-	if !s.relaying || !s.send(s.fd) {
-		err = s.raw.Write(s.sendFunc)
+	if !s.relaying {
+		return s.Conn.Write(p)
 	}
-	if s.stallStart != 0 {
-		s.stalled += now() - s.stallStart
-		s.stallStart = 0
-	}
-	n := len(p) - len(s.unsent)
-	s.unsent = nil
-	if err == nil {
-		err = s.sendErr
-	}
-	return n, err
-}
-
-func (s *socket) send(fd uintptr) (done bool) {
-	for len(s.unsent) > 0 {
-		switch n, errno := rawWrite(fd, s.unsent); errno {
+	for sent := 0; sent < len(p); {
+		switch n, errno := rawWrite(s.fd, p[sent:]); errno {
 		case 0:
-			s.unsent = s.unsent[n:]
+			sent += n
 		case syscall.EINTR:
 		case syscall.EAGAIN:
-			if s.stallStart == 0 {
-				s.stallStart = now()
+			start := now()
+			err := s.awaitRoom()
+			if s.stalled += now() - start; err != nil {
+				return sent, err
 			}
-			return false
 		default:
-			s.sendErr = os.NewSyscallError("write", errno)
-			return true
+			return sent, os.NewSyscallError("write", errno)
 		}
 	}
-	return true
+	return len(p), nil
 }
 
-// longAgo is a deadline that has passed.
-var longAgo = time.Unix(1, 0)
-
-// wake makes the pump read again and call its consumer, even with nothing new.
-func (s *socket) wake() { _ = s.SetReadDeadline(longAgo) }
-
-// sweep wakes a pump that has slept on a short read since the last sweep.
-func (s *socket) sweep() {
-	if !s.doubt.CompareAndSwap(1, 2) && s.doubt.Load() == 2 {
-		s.wake()
-	}
-}
-
-// hungUp reports whether the peer has closed, even behind unread bytes.
-func (s *socket) hungUp() (gone bool) {
-	err := s.raw.Control(func(fd uintptr) {
-		polled := []unix.PollFd{{Fd: int32(fd), Events: pollHangUp}}
-		if _, err := unix.Poll(polled, 0); err == nil {
-			gone = polled[0].Revents&(pollHangUp|unix.POLLHUP|unix.POLLERR) != 0
-		}
-	})
-	return gone || errors.Is(err, net.ErrClosed)
-}
+// interruptLogin fails the reads of the login, a blocked one too.
+func (s *socket) interruptLogin() { _ = s.SetReadDeadline(time.Unix(1, 0)) }
 
 var started = time.Now()
 

@@ -1,23 +1,135 @@
+//go:build !portable
+
 package proxy
 
 import (
-	"syscall"
-	"unsafe"
+	"os"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-const pollHangUp = unix.POLLRDHUP
+// watched is a socket's place in an event loop.
+type watched struct {
+	loop *loop
+	// source is the connection's other socket, whose input is written to this one.
+	source *socket
+	// turn is the loop's when it last began to serve this socket.
+	turn atomic.Uint64
+	// peerGone is set once the peer has closed, even behind unread bytes.
+	peerGone atomic.Bool
+	id       int32
+	// gathering and stalling choose the events that are wanted. The loop's mutex
+	// guards their writes.
+	gathering, stalling bool
 
-// These calls never block, so the scheduler need not hear of them. recvfrom and
-// sendto skip the file layer that read and write go through.
-
-func rawRead(fd uintptr, p []byte) (int, syscall.Errno) {
-	n, _, errno := syscall.RawSyscall6(unix.SYS_RECVFROM, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), 0, 0, 0)
-	return int(n), errno
+	// room wakes a stalled write, to try again or see a new deadline.
+	room          chan struct{}
+	writeDeadline atomic.Pointer[time.Time]
 }
 
-func rawWrite(fd uintptr, p []byte) (int, syscall.Errno) {
-	n, _, errno := syscall.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0)
-	return int(n), errno
+func newWatched() watched { return watched{room: make(chan struct{}, 1)} }
+
+func (s *socket) hungUp() bool { return s.peerGone.Load() }
+
+// shortReadEmpties saves the read that would confirm it. A close that came with
+// the last bytes raises no event of its own, so then the reads go on.
+func (s *socket) shortReadEmpties() bool { return !s.hungUp() }
+
+// stepAside must come before serving the socket waits or takes long. If the
+// loop's goroutine is serving it, another takes over the loop.
+func (s *socket) stepAside() {
+	if s.loop != nil {
+		s.loop.relieve(s.turn.Load())
+	}
+}
+
+// gather sleeps while input piles up unreported, until stopGathering. It blocks
+// its thread, because the runtime's timers are no finer than a millisecond.
+func (s *socket) gather(nap time.Duration) bool {
+	s.stepAside()
+	if !s.gathering && s.loop.rewatch(s, &s.gathering, true) != nil {
+		return false
+	}
+	_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(nap))), nil) // a signal only shortens it
+	return true
+}
+
+func (s *socket) stopGathering() {
+	if s.gathering {
+		_ = s.loop.rewatch(s, &s.gathering, false) // changing a watch needs no resources
+	}
+}
+
+// awaitRoom returns when a write is worth trying again.
+func (s *socket) awaitRoom() error {
+	var expired <-chan time.Time
+	if deadline := s.writeDeadline.Load(); deadline != nil {
+		if time.Until(*deadline) <= 0 {
+			return os.ErrDeadlineExceeded
+		}
+		expired = time.After(time.Until(*deadline))
+	}
+	s.stepAside()
+	s.source.stepAside()
+	if err := s.loop.rewatch(s, &s.stalling, true); err != nil {
+		return err
+	}
+	select {
+	case <-s.room:
+	case <-expired:
+	}
+	return s.loop.rewatch(s, &s.stalling, false)
+}
+
+func (s *socket) wakeWriter() {
+	select {
+	case s.room <- struct{}{}:
+	default:
+	}
+}
+
+// SetWriteDeadline holds during login and after it. It may be called from any goroutine.
+func (s *socket) SetWriteDeadline(deadline time.Time) error {
+	s.writeDeadline.Store(&deadline)
+	s.wakeWriter()
+	_ = s.Conn.SetWriteDeadline(deadline) // closed, once a loop has the socket
+	return nil
+}
+
+// Close must not be called while the socket is being served or written to.
+func (s *socket) Close() error {
+	if !s.relaying {
+		return s.Conn.Close()
+	}
+	s.relaying = false
+	s.loop.remove(s)
+	return os.NewSyscallError("close", unix.Close(s.fd))
+}
+
+// takeDescriptor moves the socket out of the runtime's poller, which would
+// otherwise wake a thread for each of its events too.
+func (s *socket) takeDescriptor() error {
+	var failure error
+	if err := s.raw.Control(func(fd uintptr) { s.fd, failure = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }); err != nil {
+		return err
+	}
+	if failure != nil {
+		return os.NewSyscallError("dup", failure)
+	}
+	s.relaying = true
+	_ = s.Conn.Close() // the copy keeps the socket open
+	return nil
+}
+
+func (s *socket) wantedEvents() *unix.EpollEvent {
+	event := &unix.EpollEvent{Events: unix.EPOLLET | unix.EPOLLRDHUP, Fd: s.id}
+	if !s.gathering {
+		event.Events |= unix.EPOLLIN
+	}
+	if s.stalling {
+		event.Events |= unix.EPOLLOUT
+	}
+	return event
 }

@@ -23,6 +23,7 @@ func (c *conn) onQuery(message []byte, refusal *Refusal) error {
 		refusal = c.report(refusal, message[headerSize:min(len(message), maxSmallMessage)])
 		return c.substitute(refusal.substituteQuery(), refusal)
 	}
+	c.willJudge(text)
 	settings, err := c.settingsFor(text)
 	if err != nil {
 		return err
@@ -51,6 +52,7 @@ func (c *conn) onParse(message []byte, refusal *Refusal) error {
 	if refusal != nil {
 		return c.refuseParse(name, c.report(refusal, nil))
 	}
+	c.willJudge(text)
 	settings, err := c.settingsFor(text)
 	if err != nil {
 		return err
@@ -131,6 +133,7 @@ func (c *conn) onBind(message []byte, streamed bool) error {
 	// An unknown name fails, or was prepared by code that was inspected in its turn.
 	var bound portal
 	if statement != nil {
+		c.willJudge(statement.Text)
 		c.mu.Lock()
 		c.bound = Values{body: values, types: statement.parameterTypes, described: statement.describedTypes}
 		c.mu.Unlock()

@@ -83,7 +83,9 @@ func (s *stack) leakCheck() func() {
 		})
 		want(s.t, "slots in use", s.metric(`pgmoat_throttle_running{rule="writes"}`), 0)
 		want(s.t, "bytes buffered", s.metric("pgmoat_buffered_bytes"), 0)
-		goleak.VerifyNone(s.t, goroutines, goleak.IgnoreAnyFunction("github.com/pgmoat/pgmoat/internal/pgtest.StartProcess.func1"))
+		// The bystander keeps an event loop open, whose leader may have changed.
+		goleak.VerifyNone(s.t, goroutines, goleak.IgnoreAnyFunction("github.com/pgmoat/pgmoat/internal/pgtest.StartProcess.func1"),
+			goleak.IgnoreAnyFunction("github.com/pgmoat/pgmoat/proxy.(*loop).await"))
 	}
 }
 

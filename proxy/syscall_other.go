@@ -11,13 +11,8 @@ import (
 
 const pollHangUp = unix.POLLHUP
 
-func rawRead(fd uintptr, p []byte) (int, syscall.Errno) {
-	return withErrno(syscall.Read(int(fd), p))
-}
-
-func rawWrite(fd uintptr, p []byte) (int, syscall.Errno) {
-	return withErrno(syscall.Write(int(fd), p))
-}
+func rawRead(fd int, p []byte) (int, syscall.Errno)  { return withErrno(syscall.Read(fd, p)) }
+func rawWrite(fd int, p []byte) (int, syscall.Errno) { return withErrno(syscall.Write(fd, p)) }
 
 func withErrno(n int, err error) (int, syscall.Errno) {
 	errno, _ := errors.AsType[syscall.Errno](err)

@@ -1,0 +1,217 @@
+//go:build !portable
+
+package proxy
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// patience is how long a loop may be seen serving one link before it is taken
+// over. It is the net under stepAside, for a delay that nothing foresaw.
+const patience = 5 * time.Millisecond
+
+// watcher shares connections out among event loops. One goroutine that serves
+// many sockets in a row costs a quarter less than one for each.
+type watcher struct {
+	mu sync.Mutex
+	// A loop lasts as long as it has links.
+	loops []*loop
+}
+
+// watch has both links served whenever they may have something to read.
+func (w *watcher) watch(client, server *link) error {
+	client.socket.source, server.socket.source = server.socket, client.socket
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// One processor is left for logins, and for the links that step aside.
+	if len(w.loops) < max(runtime.GOMAXPROCS(0)-1, 1) {
+		fresh, err := startLoop(w)
+		if err != nil {
+			return err
+		}
+		w.loops = append(w.loops, fresh)
+	}
+	lightest := slices.MinFunc(w.loops, func(a, b *loop) int { return len(a.links) - len(b.links) })
+	defer lightest.endIfEmpty()
+	if err := lightest.add(client); err != nil {
+		return err
+	}
+	return lightest.add(server)
+}
+
+// loop serves its links from one goroutine, the leader. A leader that must wait
+// for one link stays with it, and a new goroutine leads the rest. So the code
+// that serves a link may block like any other.
+type loop struct {
+	// turn is odd while the leader serves a link. Whoever makes it even again leads.
+	turn atomic.Uint64
+	// timed is set while the timer that checks on the leader runs.
+	timed atomic.Bool
+	// ready holds the links that are still to be served. It belongs to the leader.
+	ready, room []*link
+	events      []unix.EpollEvent
+	epoll       int
+	// bell is rung to end the loop. Its events have the id 0.
+	bell  int
+	owner *watcher
+
+	// mu is taken after the owner's, and links is changed only under both.
+	mu     sync.Mutex
+	links  map[int32]*link
+	lastID int32
+}
+
+func startLoop(owner *watcher) (*loop, error) {
+	const batch = 128
+	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("epoll_create1", err)
+	}
+	bell, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		return nil, errors.Join(os.NewSyscallError("eventfd", err), unix.Close(epoll))
+	}
+	if err := unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, bell, &unix.EpollEvent{Events: unix.EPOLLIN}); err != nil {
+		return nil, errors.Join(os.NewSyscallError("epoll_ctl", err), unix.Close(epoll), unix.Close(bell))
+	}
+	p := &loop{
+		epoll: epoll, bell: bell, owner: owner, links: map[int32]*link{},
+		events: make([]unix.EpollEvent, batch), room: make([]*link, batch),
+	}
+	go p.lead()
+	return p, nil
+}
+
+// add is called with the owner's mutex held.
+func (p *loop) add(l *link) error {
+	s := l.socket
+	if err := s.takeDescriptor(); err != nil {
+		return err
+	}
+	s.loop = p
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// Unlike a descriptor, an id is not reused soon, so a late event reaches no other link.
+	for s.id == 0 || p.links[s.id] != nil {
+		p.lastID++
+		s.id = p.lastID
+	}
+	p.links[s.id] = l
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, s.fd, s.wantedEvents()))
+}
+
+// rewatch sets one of the socket's fields that choose its events. Those that
+// hold already are reported again.
+func (p *loop) rewatch(s *socket, field *bool, value bool) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	*field = value
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(p.epoll, unix.EPOLL_CTL_MOD, s.fd, s.wantedEvents()))
+}
+
+func (p *loop) remove(s *socket) {
+	p.owner.mu.Lock()
+	defer p.owner.mu.Unlock()
+	// Closing is not enough while a child that is being started shares the descriptor.
+	_ = unix.EpollCtl(p.epoll, unix.EPOLL_CTL_DEL, s.fd, nil)
+	p.mu.Lock()
+	delete(p.links, s.id)
+	p.mu.Unlock()
+	p.endIfEmpty()
+}
+
+// endIfEmpty is called with the owner's mutex held.
+func (p *loop) endIfEmpty() {
+	if len(p.links) == 0 {
+		p.owner.loops = slices.DeleteFunc(p.owner.loops, func(other *loop) bool { return other == p })
+		_, _ = unix.Write(p.bell, []byte{7: 1}) // cannot fail on a new counter
+	}
+}
+
+// lead serves links until the loop ends, or is taken over.
+func (p *loop) lead() {
+	for len(p.ready) > 0 || p.await() {
+		l := p.ready[0]
+		p.ready[0], p.ready = nil, p.ready[1:]
+		if !l.claim() {
+			continue
+		}
+		// The link must know its turn by the time that anyone can end it.
+		turn := p.turn.Load() + 1
+		l.socket.turn.Store(turn)
+		p.turn.Store(turn)
+		if !p.timed.Load() {
+			p.timed.Store(true)
+			p.checkLater(turn)
+		}
+		l.serve()
+		if !p.turn.CompareAndSwap(turn, turn+1) {
+			return
+		}
+	}
+	_, _ = unix.Close(p.epoll), unix.Close(p.bell)
+}
+
+// await fills ready, or returns false if the loop is to end.
+func (p *loop) await() bool {
+	for p.ready = p.room[:0]; len(p.ready) == 0; {
+		// With a valid descriptor, the only error is a signal.
+		n, _ := unix.EpollWait(p.epoll, p.events, -1)
+		if !p.sort(p.events[:max(n, 0)]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *loop) sort(events []unix.EpollEvent) bool {
+	const broken = unix.EPOLLHUP | unix.EPOLLERR
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, event := range events {
+		if event.Fd == 0 {
+			return false
+		}
+		l := p.links[event.Fd]
+		if l == nil {
+			continue
+		}
+		if event.Events&(unix.EPOLLRDHUP|broken) != 0 {
+			l.socket.peerGone.Store(true)
+		}
+		if event.Events&(unix.EPOLLOUT|broken) != 0 {
+			l.socket.wakeWriter()
+		}
+		if event.Events != unix.EPOLLOUT {
+			p.ready = append(p.ready, l)
+		}
+	}
+	return true
+}
+
+// relieve gives the loop a new leader, if the old one is still in that turn.
+func (p *loop) relieve(turn uint64) {
+	if turn%2 == 1 && p.turn.CompareAndSwap(turn, turn+1) {
+		go p.lead()
+	}
+}
+
+// checkLater relieves a leader that is still in the turn that was seen, and goes
+// on checking until the loop is idle.
+func (p *loop) checkLater(seen uint64) {
+	time.AfterFunc(patience, func() {
+		p.relieve(seen)
+		p.timed.Store(false)
+		if turn := p.turn.Load(); turn != seen && p.timed.CompareAndSwap(false, true) {
+			p.checkLater(turn)
+		}
+	})
+}
