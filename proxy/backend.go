@@ -30,15 +30,29 @@ type backend struct {
 	current    Outcome
 	completed  int
 	serverLost atomic.Bool
+	backendEnd chan struct{}
 }
 
-// fromServer relays the replies in data and returns how many bytes it used.
-func (c *conn) fromServer(data []byte) (used int, err error) {
-	defer c.failOnPanic(&err)
+// fromServer is the backend as a [consumer].
+type fromServer struct{ *conn }
+
+func (c fromServer) ended(err error) {
+	c.abort(c.explainServerEnd(err))
+	close(c.backendEnd)
+}
+
+// lockClient may have to wait for a message of our own that the client is slow to take.
+func (c fromServer) lockClient() {
 	if !c.toClient.TryLock() {
 		c.server.socket.stepAside()
 		c.toClient.Lock()
 	}
+}
+
+// consume accounts for the replies in data and returns how many bytes it used.
+func (c fromServer) consume(data []byte) (used int, err error) {
+	defer c.failOnPanic(&err)
+	c.lockClient()
 	defer c.toClient.Unlock()
 	c.clock = 0
 	unsent := 0 // data[unsent:used] is for the client
@@ -70,7 +84,21 @@ func (c *conn) fromServer(data []byte) (used int, err error) {
 	if c.server.streamed += used; c.replyLeft == 0 && used == len(data) {
 		c.server.streamed = 0
 	}
-	return used, c.relayToClient(data[unsent:used])
+	c.unsent = data[unsent:used]
+	return used, nil
+}
+
+func (c fromServer) flush() error {
+	c.lockClient()
+	defer c.toClient.Unlock()
+	return c.relayUnsent()
+}
+
+// relayUnsent is called with c.toClient held.
+func (c *conn) relayUnsent() error {
+	unsent := c.unsent
+	c.unsent = nil
+	return c.relayToClient(unsent)
 }
 
 func (c *conn) relayToClient(data []byte) error {

@@ -57,8 +57,10 @@ type conn struct {
 	// progress wakes the frontend, if it waits, when the ledger changes.
 	progress chan struct{}
 
-	// toClient is held to write to the client, and guards midMessage.
-	toClient   sync.Mutex
+	// toClient is held to write to the client, and guards the next two.
+	toClient sync.Mutex
+	// unsent holds replies that the ledger has counted, which come before all else.
+	unsent     []byte
 	midMessage bool
 
 	// exchange is set while the server is answering our own questions.
@@ -118,16 +120,13 @@ func (c *conn) relay() {
 		c.server.stopReading()
 		c.server.stopWriting(0)
 	})
-	backendEnd, frontendEnd := make(chan struct{}), make(chan error, 1)
-	c.server.startPump(c.fromServer, func(err error) {
-		c.abort(c.explainServerEnd(err))
-		close(backendEnd)
-	})
-	defer func() { <-backendEnd }()
+	c.backendEnd, c.frontendEnd = make(chan struct{}), make(chan error, 1)
+	c.server.startPump(fromServer{c})
+	defer func() { <-c.backendEnd }()
 	defer c.survivePanic()
 
-	c.client.startPump(c.fromClient, func(err error) { frontendEnd <- err })
-	err := <-frontendEnd
+	c.client.startPump(fromClient{c})
+	err := <-c.frontendEnd
 	if c.ctx.Err() == nil {
 		c.finishOwed(err)
 	}
@@ -201,7 +200,7 @@ func (c *conn) close() {
 func (c *conn) tell(message []byte) {
 	c.toClient.Lock()
 	defer c.toClient.Unlock()
-	if !c.midMessage {
+	if c.relayUnsent() == nil && !c.midMessage {
 		c.midMessage = c.client.write(message) != nil
 	}
 }

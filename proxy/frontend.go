@@ -36,11 +36,17 @@ type frontend struct {
 	terminated bool
 	cancelSent bool
 	// stopReason tells the backend why the server is about to close.
-	stopReason atomic.Pointer[error]
+	stopReason  atomic.Pointer[error]
+	frontendEnd chan error
 }
 
-// fromClient handles the complete messages in data and returns their size.
-func (c *conn) fromClient(data []byte) (used int, err error) {
+// fromClient is the frontend as a [consumer].
+type fromClient struct{ *conn }
+
+func (c fromClient) ended(err error) { c.frontendEnd <- err }
+
+// consume handles the complete messages in data and returns their size.
+func (c fromClient) consume(data []byte) (used int, err error) {
 	defer c.failOnPanic(&err)
 	c.effort = 0
 	if c.owner.draining.Load() && c.remaining == 0 && c.idle() {
@@ -66,13 +72,16 @@ func (c *conn) fromClient(data []byte) (used int, err error) {
 		}
 		used += n
 	}
-	if err := c.send(); err != nil {
-		return used, err
+	c.markAll()
+	c.enterToMark()
+	return used, nil
+}
+
+func (c fromClient) flush() error {
+	if err := c.writeToMark(); err != nil || c.backlog <= maxOwed || c.remaining > 0 {
+		return err
 	}
-	if c.backlog > maxOwed && c.remaining == 0 {
-		err = c.awaitServer(func() bool { return c.owing() < maxOwed/2 })
-	}
-	return used, err
+	return c.awaitServer(func() bool { return c.owing() < maxOwed/2 })
 }
 
 func (c *conn) idle() bool {

@@ -95,11 +95,13 @@ func fakeConn(idle *socket) (c *conn, client, server *recorder, session *fakeSes
 }
 
 // feed offers data in pieces as a pump does, and returns how much was consumed.
-func feed(data []byte, piece uint8, consume func([]byte) (int, error)) (used int, err error) {
+func feed(data []byte, piece uint8, to consumer) (used int, err error) {
 	for arrived := 0; arrived < len(data) && err == nil; {
 		arrived = min(arrived+1+int(piece), len(data))
 		var n int
-		n, err = consume(data[used:arrived:arrived])
+		if n, err = to.consume(data[used:arrived:arrived]); err == nil {
+			err = to.flush()
+		}
 		used += n
 	}
 	return used, err
@@ -165,12 +167,12 @@ func FuzzClientFraming(f *testing.F) {
 				if (message[0] == msgQuery || message[0] == msgParse) && bytes.Contains(text, forbidden) {
 					t.Fatalf("the server got %q", message)
 				}
-				if _, err := c.fromServer(answer(message, &skipping)); err != nil {
+				if _, err := feed(answer(message, &skipping), 255, fromServer{c}); err != nil {
 					t.Fatalf("out of step at %q: %v", message, err)
 				}
 			}
 		}
-		if _, err := feed(data, piece, c.fromClient); err == nil && c.remaining == 0 && (len(server.got) > 0 || c.owing() > 0) {
+		if _, err := feed(data, piece, fromClient{c}); err == nil && c.remaining == 0 && (len(server.got) > 0 || c.owing() > 0) {
 			t.Fatalf("%q is not a message, or %d are unanswered", server.got, c.owing())
 		}
 		if c.abandonAll(); session.started != session.finished {
@@ -194,10 +196,10 @@ func FuzzServerFraming(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte, piece uint8) {
 		c, client, _, session := fakeConn(idle)
 		defer c.abort(errServed)
-		if _, err := c.fromClient(requests); err != nil {
+		if _, err := feed(requests, 255, fromClient{c}); err != nil {
 			t.Fatal(err)
 		}
-		if used, _ := feed(data, piece, c.fromServer); !bytes.Equal(client.got, data[:used]) {
+		if used, _ := feed(data, piece, fromServer{c}); !bytes.Equal(client.got, data[:used]) {
 			t.Fatalf("the client got %q of %q", client.got, data[:used])
 		}
 		if c.abandonAll(); session.started != session.finished {

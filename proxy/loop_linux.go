@@ -4,6 +4,7 @@ package proxy
 
 import (
 	"errors"
+	"math"
 	"os"
 	"runtime"
 	"slices"
@@ -17,6 +18,9 @@ import (
 // patience is how long a loop may be seen serving one link before it is taken
 // over. It is the net under stepAside, for a delay that nothing foresaw.
 const patience = 5 * time.Millisecond
+
+// batchSize bounds the links that are served together, and so the buffers that they hold.
+const batchSize = 64
 
 // watcher shares connections out among event loops. One goroutine that serves
 // many sockets in a row costs a quarter less than one for each.
@@ -55,10 +59,11 @@ type loop struct {
 	turn atomic.Uint64
 	// timed is set while the timer that checks on the leader runs.
 	timed atomic.Bool
-	// ready holds the links that are still to be served. It belongs to the leader.
-	ready, room []*link
-	events      []unix.EpollEvent
-	epoll       int
+	// queue is a ring of the links that the leader has claimed. It and events belong to the leader.
+	next, end uint8
+	queue     [math.MaxUint8 + 1]*link
+	events    [batchSize]unix.EpollEvent
+	epoll     int
 	// bell is rung to end the loop. Its events have the id 0.
 	bell  int
 	owner *watcher
@@ -70,7 +75,6 @@ type loop struct {
 }
 
 func startLoop(owner *watcher) (*loop, error) {
-	const batch = 128
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
@@ -82,10 +86,7 @@ func startLoop(owner *watcher) (*loop, error) {
 	if err := unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, bell, &unix.EpollEvent{Events: unix.EPOLLIN}); err != nil {
 		return nil, errors.Join(os.NewSyscallError("epoll_ctl", err), unix.Close(epoll), unix.Close(bell))
 	}
-	p := &loop{
-		epoll: epoll, bell: bell, owner: owner, links: map[int32]*link{},
-		events: make([]unix.EpollEvent, batch), room: make([]*link, batch),
-	}
+	p := &loop{epoll: epoll, bell: bell, owner: owner, links: map[int32]*link{}}
 	go p.lead()
 	return p, nil
 }
@@ -136,43 +137,51 @@ func (p *loop) endIfEmpty() {
 	}
 }
 
-// lead serves links until the loop ends, or is taken over.
+// lead serves links, a step each in turn, until the loop ends or is taken over.
 func (p *loop) lead() {
-	for len(p.ready) > 0 || p.await() {
-		l := p.ready[0]
-		p.ready[0], p.ready = nil, p.ready[1:]
-		if !l.claim() {
-			continue
-		}
+	for p.next != p.end || p.await() {
+		l := p.queue[p.next]
+		p.queue[p.next] = nil
+		p.next++
 		// The link must know its turn by the time that anyone can end it.
 		turn := p.turn.Load() + 1
 		l.socket.turn.Store(turn)
 		p.turn.Store(turn)
-		if !p.timed.Load() {
-			p.timed.Store(true)
+		if !p.timed.Load() && p.timed.CompareAndSwap(false, true) {
 			p.checkLater(turn)
 		}
-		l.serve()
+		more := l.advance()
 		if !p.turn.CompareAndSwap(turn, turn+1) {
+			if more {
+				l.serve()
+			}
 			return
+		}
+		if more {
+			p.enqueue(l)
 		}
 	}
 	_, _ = unix.Close(p.epoll), unix.Close(p.bell)
 }
 
-// await fills ready, or returns false if the loop is to end.
+func (p *loop) enqueue(l *link) {
+	p.queue[p.end] = l
+	p.end++
+}
+
+// await returns once a link is in the queue, or false if the loop is to end.
 func (p *loop) await() bool {
-	for p.ready = p.room[:0]; len(p.ready) == 0; {
+	for p.next, p.end = 0, 0; p.end == 0; {
 		// With a valid descriptor, the only error is a signal.
-		n, _ := unix.EpollWait(p.epoll, p.events, -1)
-		if !p.sort(p.events[:max(n, 0)]) {
+		n, _ := unix.EpollWait(p.epoll, p.events[:], -1)
+		if !p.hear(p.events[:max(n, 0)]) {
 			return false
 		}
 	}
 	return true
 }
 
-func (p *loop) sort(events []unix.EpollEvent) bool {
+func (p *loop) hear(events []unix.EpollEvent) bool {
 	const broken = unix.EPOLLHUP | unix.EPOLLERR
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -190,8 +199,8 @@ func (p *loop) sort(events []unix.EpollEvent) bool {
 		if event.Events&(unix.EPOLLOUT|broken) != 0 {
 			l.socket.wakeWriter()
 		}
-		if event.Events != unix.EPOLLOUT {
-			p.ready = append(p.ready, l)
+		if event.Events != unix.EPOLLOUT && l.claim() {
+			p.enqueue(l)
 		}
 	}
 	return true

@@ -31,22 +31,48 @@ const (
 	streamNap  = 200 * time.Microsecond
 )
 
+// A consumer handles one direction of a connection.
+type consumer interface {
+	// consume returns how much it used. The rest is offered again with more after it.
+	consume(data []byte) (used int, err error)
+	// flush writes what consume has left to write. The data is still valid.
+	flush() error
+	// ended is called once, with the pump's failure. It must not wait.
+	ended(err error)
+}
+
+// A round of pumping goes in steps, so that an event loop can take each step
+// for all its links before the next. A system call leaves the caches cold, and
+// this way only the first statement of a batch is inspected like that.
+type step uint8
+
+const (
+	stepRead step = iota
+	stepConsume
+	stepFlush
+	stepTidy
+)
+
 // pump hands a consumer all that has arrived on a link, whenever more does. It
 // has no goroutine of its own: whoever learns of new input claims it and serves it.
 type pump struct {
-	// claims counts those that have not been served. The first one's owner serves them all.
-	claims atomic.Int32
-	// consume returns how much it used. The rest is offered again with more after it.
-	consume func([]byte) (int, error)
-	// streamed is set by consume: how much has come since the peer last had no more to send.
+	// claims counts those that have not been served, and covered how many of
+	// them this round serves. The first one's owner serves them all.
+	claims  atomic.Int32
+	covered int32
+	step    step
+	// What this round's read and consumer came to.
+	arrived bool
+	readErr error
+	used    int
+	// streamed is set by the consumer: how much has come since the peer last had no more to send.
 	streamed int
-	ended    func(error)
+	consumer consumer
 }
 
-// startPump runs it until consume or the connection fails, and then calls ended,
-// which must not wait.
-func (l *link) startPump(consume func([]byte) (int, error), ended func(error)) {
-	l.consume, l.ended = consume, ended
+// startPump runs it until the consumer or the connection fails.
+func (l *link) startPump(c consumer) {
+	l.consumer = c
 	l.pending = append(takeBuffer(), l.pending...)
 	l.serve()
 }
@@ -61,45 +87,67 @@ func (l *link) wake() {
 	}
 }
 
-// serve keeps its claim after a failure, so that nobody serves the link again.
 func (l *link) serve() {
-	for claims := l.claims.Load(); claims > 0; claims = l.claims.Add(-claims) {
-		if err := l.drain(); err != nil {
-			l.ended(err)
-			return
-		}
+	for more := true; more; {
+		more = l.advance()
 	}
 }
 
-// drain reads and consumes until the socket is empty.
-func (l *link) drain() error {
+// advance takes one step, and reports whether there is another. After a failure
+// the claim is kept, so that nobody serves the link again.
+func (l *link) advance() (more bool) {
+	var err error
+	switch l.step {
+	case stepRead:
+		l.step, err = stepConsume, l.receive()
+	case stepConsume:
+		l.step = stepFlush
+		l.used, err = l.consumer.consume(l.pending)
+	case stepFlush:
+		l.step, err = stepTidy, l.consumer.flush()
+	case stepTidy:
+		l.step = stepRead
+		//nolint:errorlint // never wrapped, and this runs for every message
+		if err = l.readErr; err == nil || err == errWouldBlock {
+			return l.tidy() || l.claims.Add(-l.covered) > 0
+		}
+	}
+	if err != nil {
+		l.consumer.ended(err)
+	}
+	return err == nil
+}
+
+func (l *link) receive() error {
+	if l.covered = l.claims.Load(); l.stopped.Load() {
+		return errStopped
+	}
 	if l.pending == nil {
 		l.pending = takeBuffer()
 	}
-	for l.socket.drained = false; !l.stopped.Load(); l.socket.drained = false {
-		before := len(l.pending)
-		readErr := l.fill()
-		arrived := len(l.pending) > before
-		used, err := l.consume(l.pending)
-		if err != nil {
-			return err
-		}
-		l.discard(used)
-		switch {
-		case readErr == nil:
-			l.socket.stepAside() // there may be no end to it
-		case readErr != errWouldBlock: //nolint:errorlint // never wrapped, and this runs for every message
-			return readErr
-		case l.streamed < streamSize || !arrived || !l.socket.gather(streamNap):
-			l.socket.stopGathering()
-			if len(l.pending) == 0 {
-				releaseBuffer(l.pending)
-				l.pending = nil
-			}
-			return nil
-		}
+	before := len(l.pending)
+	l.socket.drained = false
+	l.readErr = l.fill()
+	l.arrived = len(l.pending) > before
+	return nil
+}
+
+// tidy reports whether to read again without waiting for an event.
+func (l *link) tidy() bool {
+	l.discard(l.used)
+	if l.readErr == nil {
+		l.socket.stepAside() // there may be no end to it
+		return true
 	}
-	return errStopped
+	if l.streamed >= streamSize && l.arrived && l.socket.gather(streamNap) {
+		return true
+	}
+	l.socket.stopGathering()
+	if len(l.pending) == 0 {
+		releaseBuffer(l.pending)
+		l.pending = nil
+	}
+	return false
 }
 
 // fill reads until the buffer is full, which is nil, or a read fails.
