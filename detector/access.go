@@ -54,10 +54,8 @@ func (in *inspector) call(id sqltext.NodeID) {
 
 // imports reports whether a call is the lo_import of an INSERT or UPDATE, which is its documented use.
 func (in *inspector) imports(call *sqltext.Node) bool {
-	var buffer nameBuffer
-	name := string(buffer.of(in.t, call.Name))
 	parent := in.nodes[call.Parent].Kind
-	return name == "lo_import" && (parent == sqltext.NodeList || parent == sqltext.NodeBlock) && (call.Clause == sqltext.ClauseValues || call.Clause == sqltext.ClauseSet)
+	return in.isNamed(call, "lo_import") && (parent == sqltext.NodeList || parent == sqltext.NodeBlock) && (call.Clause == sqltext.ClauseValues || call.Clause == sqltext.ClauseSet)
 }
 
 // namesHost reports whether a call's first argument builds a connection string around data.
@@ -125,10 +123,4 @@ func (in *inspector) copyEnd(i, end int) {
 			in.reportTokens(FileHidden, i, i+2)
 		}
 	}
-}
-
-// contents lends the contents of a string or comment until the next call.
-func (in *inspector) contents(token sqltext.Token) []byte {
-	in.value = in.t.AppendValue(in.value[:0], token)
-	return in.value
 }

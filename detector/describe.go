@@ -1,13 +1,11 @@
 package detector
 
 import (
+	"cmp"
 	"fmt"
-	"sort"
+	"slices"
 	"strings"
 )
-
-// Flip adds f to the set if it is absent, and else removes it.
-func (s *Set) Flip(f Feature) { s[f/64] ^= 1 << (f % 64) }
 
 // Features lends the features that the model has learned from, in order.
 func (m *Model) Features() []Feature { return m.features }
@@ -23,7 +21,7 @@ func (m *Model) Reasons(s *Scratch, most int) []string {
 			found = append(found, f)
 		}
 	}
-	sort.SliceStable(found, func(i, j int) bool { return m.Strength(found[i]) > m.Strength(found[j]) })
+	slices.SortStableFunc(found, func(a, b Feature) int { return cmp.Compare(m.Strength(b), m.Strength(a)) })
 	reasons := make([]string, min(len(found), most))
 	for i := range reasons {
 		reasons[i] = found[i].Meaning()

@@ -1,10 +1,5 @@
 package detector
 
-import (
-	"iter"
-	"math/bits"
-)
-
 // Feature is one yes-or-no fact about a text. The first [Findings] of them are
 // findings: things that an injection leaves behind, each with a place in the
 // text. Next come features of the text's form, for models trained on a user's
@@ -218,42 +213,4 @@ func (f Feature) Meaning() string {
 		return findings[f].meaning
 	}
 	return "the statement's form is like that of attacks in the model's training data"
-}
-
-const (
-	findingWords = (int(Findings) + 63) / 64
-	setWords     = (int(Features) + 63) / 64
-)
-
-// Set is a set of features.
-type Set [setWords]uint64
-
-// SetOf returns the set of the given features.
-func SetOf(features ...Feature) (s Set) {
-	for _, f := range features {
-		s.Add(f)
-	}
-	return s
-}
-
-// Add puts f in the set.
-func (s *Set) Add(f Feature) { s[f/64] |= 1 << (f % 64) }
-
-// Remove takes f out of the set.
-func (s *Set) Remove(f Feature) { s[f/64] &^= 1 << (f % 64) }
-
-// Has reports whether f is in the set.
-func (s *Set) Has(f Feature) bool { return s[f/64]&(1<<(f%64)) != 0 }
-
-// All yields the members in order.
-func (s *Set) All() iter.Seq[Feature] {
-	return func(yield func(Feature) bool) {
-		for i, word := range s {
-			for ; word != 0; word &= word - 1 {
-				if !yield(Feature(i*64 + bits.TrailingZeros64(word))) {
-					return
-				}
-			}
-		}
-	}
 }

@@ -2,7 +2,6 @@ package detector
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"runtime"
 	"slices"
@@ -175,7 +174,7 @@ func (m *Model) Kind() string {
 	case m.forest == nil:
 		return kindNeural
 	}
-	return fmt.Sprint(kindForest, "+", kindNeural)
+	return kindForest + "+" + kindNeural
 }
 
 // Curve returns the loss and accuracy after each round of the network's training. It is nil for a forest alone.

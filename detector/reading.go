@@ -90,8 +90,7 @@ func (r *Reading) add(s symbol, place uint16, start uint32) {
 }
 
 func (r *Reading) mark(in *inspector) {
-	r.marks = slices.Grow(r.marks[:0], len(in.t.Tokens))[:len(in.t.Tokens)]
-	clear(r.marks)
+	r.marks = zeroed(r.marks, len(in.t.Tokens))
 	for id := 1; id < len(in.nodes); id++ {
 		node := &in.nodes[id]
 		if node.From >= node.To || node.Kind == sqltext.NodeBlock || node.Kind == sqltext.NodeQuery {
@@ -99,7 +98,9 @@ func (r *Reading) mark(in *inspector) {
 		}
 		first, named := &r.marks[node.From], node.Name >= node.From && node.Name < node.To
 		if first.place == 0 {
-			if first.place = uint8(node.Clause) + 1; in.facts[id].place&inSubquery != 0 {
+			// Stored networks have learned columns and parameters by their clause alone.
+			plain := node.Kind == sqltext.NodeColumn || node.Kind == sqltext.NodeParam
+			if first.place = uint8(node.Clause) + 1; !plain && in.within(sqltext.NodeID(id), inSubquery) {
 				first.place += uint8(clauses)
 			}
 		}

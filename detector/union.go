@@ -111,18 +111,3 @@ func (in *inspector) isBuilt(a arm) bool {
 	column := &in.nodes[a.first]
 	return column.Kind == sqltext.NodeColumn && (column.Name > column.From || in.t.Tokens[column.Name].Kind == sqltext.QuotedName)
 }
-
-// outputName returns the token of an item's alias, or else of its name.
-func (in *inspector) outputName(item *sqltext.Node) int32 {
-	if next := in.t.At(int(item.To)); next.Is(sqltext.KwAs) {
-		return item.To + 1
-	} else if next.IsName() && next.Word == 0 {
-		return item.To
-	}
-	return item.Name
-}
-
-func (in *inspector) sameName(a, b int32) bool {
-	x, y := in.t.At(int(a)), in.t.At(int(b))
-	return x.IsName() && y.IsName() && in.t.NameHash(x) == in.t.NameHash(y)
-}

@@ -1,0 +1,78 @@
+package detector
+
+import "github.com/pgmoat/pgmoat/internal/sqltext"
+
+// arm sums up one block of a query.
+type arm struct {
+	first, last sqltext.NodeID // of the select list
+	table       sqltext.NodeID // the first source
+	filter      sqltext.NodeID
+	selected    traits // of the select list
+	items       int
+	fillers     int // items that are NULL or a number
+	star        bool
+	limited     bool
+	ordered     bool
+	locks       bool
+	named       bool // its first item has an alias
+}
+
+func (in *inspector) arm(block sqltext.NodeID) (a arm) {
+	// An arm in brackets of its own is a query within the block.
+	for only := &in.nodes[in.nodes[block].Child]; only.Kind == sqltext.NodeQuery && only.Next == 0 &&
+		only.Clause != sqltext.ClauseSelect && only.Clause != sqltext.ClauseFrom && in.nodes[only.Child].Next == 0; {
+		block = only.Child
+		only = &in.nodes[in.nodes[block].Child]
+	}
+	for id := in.nodes[block].Child; id != 0; id = in.nodes[id].Next {
+		switch node := &in.nodes[id]; node.Clause {
+		case sqltext.ClauseSelect, sqltext.ClauseValues:
+			if a.items++; a.first == 0 {
+				a.first, a.named = id, in.outputName(node) != node.Name
+			}
+			a.last, a.selected = id, a.selected|in.facts[id].traits
+			a.star = a.star || node.Kind == sqltext.NodeColumn && in.t.Tokens[node.Name].Kind == sqltext.Operator
+			if in.isFiller(node) {
+				a.fillers++
+			}
+		case sqltext.ClauseFrom, sqltext.ClauseTarget:
+			if a.table == 0 {
+				a.table = id
+			}
+		case sqltext.ClauseWhere:
+			a.filter = id
+		case sqltext.ClauseLimit:
+			a.limited = true
+		case sqltext.ClauseOrder:
+			a.ordered = true
+		case sqltext.ClauseLock:
+			a.locks = true
+		}
+	}
+	return a
+}
+
+// isFiller reports whether an item is a NULL or a number without an alias.
+func (in *inspector) isFiller(item *sqltext.Node) bool {
+	if in.outputName(item) != item.Name {
+		return false
+	}
+	if item.Kind == sqltext.NodeCast {
+		item = &in.nodes[item.Child]
+	}
+	return item.Kind == sqltext.NodeLiteral && in.t.Tokens[item.From].Kind != sqltext.String
+}
+
+func (in *inspector) selectsSecret(a arm) bool {
+	return a.first != 0 && in.mentionsSecret(in.nodes[a.first].From, in.nodes[a.last].To)
+}
+
+// outputName returns the token of an item's alias, or else of its name.
+func (in *inspector) outputName(item *sqltext.Node) int32 {
+	if next := in.t.At(int(item.To)); next.Is(sqltext.KwAs) {
+		return item.To + 1
+	} else if next.IsName() && next.Word == 0 {
+		return item.To
+	}
+	return item.Name
+}

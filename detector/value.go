@@ -1,0 +1,75 @@
+package detector
+
+import "github.com/pgmoat/pgmoat/internal/sqltext"
+
+// valueBefore returns the token of the literal that an injection just before
+// token i would have started from, or -1. Between them stand only brackets, one
+// joining word and NOT.
+func (in *inspector) valueBefore(i int32) int {
+	const farthest = 16
+	for at := int(i) - 1; at >= max(int(i)-farthest, 0); at-- {
+		switch token := in.t.Tokens[at]; {
+		case token.Kind == sqltext.String, token.Kind == sqltext.Number, token.IsValue() && in.t.At(at-1).Kind == sqltext.Operator:
+			return at
+		case token.Kind == sqltext.Open, token.Kind == sqltext.Close, token.Kind == sqltext.CloseBracket:
+		case token.Is(sqltext.KwAnd), token.Is(sqltext.KwOr), token.Is(sqltext.KwNot), token.Is(sqltext.KwHaving):
+		default:
+			return -1
+		}
+	}
+	return -1
+}
+
+// findsNothing reports whether the literal at a token is one that attackers
+// choose so that the application's own test fails: empty or negative.
+func (in *inspector) findsNothing(at int) bool {
+	token := in.t.At(at)
+	if token.Kind == sqltext.Number {
+		sign := in.t.At(at - 1)
+		return sign.Kind == sqltext.Operator && string(in.t.Source(sign)) == "-" && !in.t.At(at-2).IsName()
+	}
+	const longest = len(`E'-1234567890'`)
+	if token.Kind != sqltext.String || len(in.t.Source(token)) > longest {
+		return false
+	}
+	var buffer [2 * longest]byte
+	value := in.t.AppendValue(buffer[:0], token)
+	return len(value) == 0 || len(value) > 1 && value[0] == '-' && value[1]-'0' < 10
+}
+
+// uncast returns what an expression is once casts are taken off it.
+func (in *inspector) uncast(id sqltext.NodeID) sqltext.NodeID {
+	const most = 8
+	for range most {
+		if in.nodes[id].Kind != sqltext.NodeCast {
+			break
+		}
+		id = in.nodes[id].Child
+	}
+	return id
+}
+
+// unrelated reports whether an expression gives the same for every row, and no bound value is in it.
+func unrelated(node *sqltext.Node) bool { return node.Uses&(sqltext.UsesRow|sqltext.UsesParam) == 0 }
+
+func (in *inspector) isUnset(id sqltext.NodeID) bool {
+	value := in.t.Eval(id)
+	return value.Type != sqltext.TypeUnknown && value.Number == 0 && len(value.Text) == 0
+}
+
+// isArbitrary reports whether a node joins two numbers that are too large to be a template's switches.
+func (in *inspector) isArbitrary(test *sqltext.Node) bool {
+	const largestSwitch = 100
+	return min(in.t.Eval(test.Child).Number, in.t.Eval(in.nodes[test.Child].Next).Number) > largestSwitch
+}
+
+// contents lends the contents of a string or comment until the next call.
+func (in *inspector) contents(token sqltext.Token) []byte {
+	in.value = in.t.AppendValue(in.value[:0], token)
+	return in.value
+}
+
+// isLetter reports whether text is one letter or digit, which nobody needs a code for.
+func isLetter(text []byte) bool {
+	return len(text) == 1 && (text[0]|0x20-'a' < 26 || text[0]-'0' < 10)
+}
