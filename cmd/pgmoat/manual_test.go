@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -10,11 +9,7 @@ import (
 )
 
 func TestTheManPageNamesEveryCommandAndFlag(t *testing.T) {
-	page, err := os.ReadFile("../../deploy/pgmoat.1")
-	if err != nil {
-		t.Fatal(err)
-	}
-	text := strings.ReplaceAll(string(page), `\-`, "-")
+	text := strings.ReplaceAll(readText(t, "../../deploy/pgmoat.1"), `\-`, "-")
 	var visit func(*cobra.Command)
 	visit = func(cmd *cobra.Command) {
 		if !strings.Contains(text, cmd.Name()+`\fR`) && cmd.HasParent() {

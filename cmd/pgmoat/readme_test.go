@@ -15,11 +15,7 @@ import (
 // differs: the script's variables name a free one.
 func readmeScript(t *testing.T) string {
 	t.Helper()
-	readme, err := os.ReadFile("../../README.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, transcript, _ := strings.Cut(string(readme), "```console\n$ make build\n$ ")
+	_, transcript, _ := strings.Cut(readText(t, "../../README.md"), "```console\n$ make build\n$ ")
 	transcript, _, _ = strings.Cut(transcript, "```")
 	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 	here := strings.NewReplacer("bin/pgmoat", "pgmoat", "-h 127.0.0.1 -p 6543 ", "")

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/pgmoat/pgmoat/"
+
+// dependencies returns all that a package imports, directly or not. Ours come without the module's path.
+func dependencies(t *testing.T, name string) (ours, others []string) {
+	t.Helper()
+	out, err := exec.Command("go", "list", "-f", `{{join .Deps " "}}`, module+name).Output()
+	if err != nil {
+		t.Fatalf("go list %s: %v", name, err)
+	}
+	for path := range strings.FieldsSeq(string(out)) {
+		if short, found := strings.CutPrefix(path, module); found {
+			ours = append(ours, short)
+		} else {
+			others = append(others, path)
+		}
+	}
+	return ours, others
+}
+
+// The compiler forbids cycles, which keeps the packages above these in order.
+func TestImportsPointOneWay(t *testing.T) {
+	for name, allowed := range map[string][]string{
+		"proxy":            nil,
+		"forest":           nil,
+		"neural":           nil,
+		"internal/sqltext": nil,
+		"policy":           {"internal/sqltext"},
+		"timing":           {"internal/sqltext", "forest"},
+		"detector":         {"internal/sqltext", "forest", "neural"},
+	} {
+		ours, _ := dependencies(t, name)
+		for _, imported := range ours {
+			if !slices.Contains(allowed, imported) {
+				t.Errorf("%s depends on %s", name, imported)
+			}
+		}
+	}
+}
+
+func TestTheFirewallHoldsNothingOfTheLab(t *testing.T) {
+	lab := []string{
+		"internal/pgtest", "internal/sqlgen", "internal/trainer", "internal/neuraltrain", "internal/dbschema", "internal/demo/bank",
+		"testing", "gonum.org/v1/gonum/mat", "github.com/schollz/progressbar/v3",
+	}
+	for _, imported := range slices.Concat(dependencies(t, "cmd/pgmoat")) {
+		if slices.Contains(lab, imported) {
+			t.Errorf("pgmoat depends on %s", imported)
+		}
+	}
+}
