@@ -18,6 +18,7 @@ services:
   pgmoat:
     build: .
     image: pgmoat
+    pull_policy: build
     environment:
       PGMOAT_UPSTREAM: db:5432
       PGMOAT_STATE: /var/lib/pgmoat

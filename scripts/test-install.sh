@@ -35,4 +35,11 @@ commit=$(git rev-parse HEAD)
 )
 blocks_an_attack "$work/go/pgmoat"
 
+# Without an engine the compose files can only be validated: ours, and the manual's service beside a db.
 POSTGRES_PASSWORD=example docker-compose config --quiet
+# shellcheck disable=SC2016 # the backquotes are Markdown's
+{
+	echo 'services:'
+	echo '  db: {image: postgres}'
+	sed -n '/^```yml$/,/^```$/{/^```/!p}' docs/install.md
+} | docker-compose --file - config --services | grep -qx pgmoat

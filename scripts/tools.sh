@@ -14,6 +14,9 @@ golangci_version=2.12.2
 present() {
 	case $1 in
 	postgresql | pgbouncer | haproxy) bin/pgmoat-lab which "$1" >/dev/null ;;
+	docker-compose) # Debian's is version 1, which no longer comes with Docker
+		has "$1" && ! "$1" version --short | grep -q '^1\.'
+		;;
 	*) has "$1" ;;
 	esac
 }
@@ -60,7 +63,7 @@ install() {
 		from_conda "$1" "$golangci_version" ||
 			GOBIN=$tools/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_version"
 		;;
-	ruff | mypy) from_conda "$1" || echo "$1 comes from conda-forge: install micromamba, or $1 itself" >&2 ;;
+	ruff | mypy | docker-compose) from_conda "$1" || echo "$1 comes from conda-forge: install micromamba, or $1 itself" >&2 ;;
 	*)
 		if can_apt_install; then
 			apt_install "$1"
@@ -88,6 +91,7 @@ chosen() {
 for name; do
 	if ! present "$name" 2>/dev/null; then
 		chosen "$name" || install "$name"
+		hash -r
 		present "$name"
 	fi
 done
