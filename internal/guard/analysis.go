@@ -46,6 +46,7 @@ type analysis struct {
 	structure   atomic.Pointer[policy.Structure]
 	splice      atomic.Pointer[spliceCheck]
 	record      atomic.Pointer[timing.Record]
+	prepared    atomic.Pointer[preparedText]
 	// writesNoAmount is set once the text is known to write no column whose value a rule limits.
 	writesNoAmount atomic.Bool
 }

@@ -75,7 +75,7 @@ func TestAKnownFastStatementCausesNoProbeAndNoAllocation(t *testing.T) {
 func TestCursorsAndPrepareAllocateNothingOnceKnown(t *testing.T) {
 	session := guardWith(t, "mode: enforce").Open(&proxy.Client{User: "app"}, &countingWire{})
 	var statements []*proxy.Statement
-	for _, sql := range []string{"DECLARE c CURSOR FOR SELECT a FROM t WHERE b = 7", "FETCH 10 FROM c", "FETCH ALL FROM c", "CLOSE c"} {
+	for _, sql := range []string{"DECLARE c CURSOR FOR SELECT a FROM t WHERE b = 7", "FETCH 10 FROM c", "FETCH ALL FROM c", "CLOSE c", "PREPARE p AS SELECT 1"} {
 		statements = append(statements, queryOf(sql))
 	}
 	var run proxy.Run

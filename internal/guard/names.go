@@ -2,6 +2,7 @@ package guard
 
 import (
 	"bytes"
+	"unsafe"
 
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/proxy"
@@ -41,7 +42,37 @@ func droppedNames(t *sqltext.Text, index int, statement sqltext.Statement) (chan
 	return change, change.Name != ""
 }
 
-// nameChangesWithText adds each PREPARE, whose text holds values and so is not cached.
+// preparedText is one text with PREPARE in it, and what it does to names.
+type preparedText struct {
+	sql     string
+	dialect sqltext.Dialect
+	changes []proxy.NameChange
+}
+
+// longestPrepared bounds the text that an analysis keeps, whose values could be of any size.
+func (a *analysis) longestPrepared() int { return len(a.key) + 256 }
+
+// preparedBytes is the most memory that a.prepared may hold.
+func (a *analysis) preparedBytes() int {
+	if !a.commands.Has(sqltext.CmdPrepare) {
+		return 0
+	}
+	return 2*a.longestPrepared() + a.statements*int(unsafe.Sizeof(proxy.NameChange{})+unsafe.Sizeof(proxy.Statement{}))
+}
+
+// namesWithText returns a.names with each PREPARE added. Those hold values, so
+// they serve again only for the very same text, as each connection of a pool sends it.
+func (a *analysis) namesWithText(in source) []proxy.NameChange {
+	if kept := a.prepared.Load(); kept != nil && kept.sql == string(in.sql) && kept.dialect == in.dialect {
+		return kept.changes
+	}
+	changes := nameChangesWithText(in)
+	if len(in.sql) <= a.longestPrepared() {
+		a.prepared.Store(&preparedText{string(in.sql), in.dialect, changes})
+	}
+	return changes
+}
+
 func nameChangesWithText(in source) []proxy.NameChange {
 	s := takeScratch(in.sql)
 	defer releaseScratch(s, in.sql)

@@ -135,7 +135,7 @@ func (s *session) judgeBind(statement *proxy.Statement, values proxy.Values) (pr
 
 	run := proxy.Run{Note: note, ReadsCopyData: s.analysis.readsCopyData, Watch: s.estimate.watched(), Names: s.analysis.names}
 	if s.analysis.commands.Has(sqltext.CmdPrepare) {
-		run.Names = nameChangesWithText(s.source)
+		run.Names = s.analysis.namesWithText(s.source)
 	}
 	if s.decision.Action == policy.Throttle || s.decision.Timeout > 0 || len(s.decision.Overruns) > 0 {
 		s.control(&run)
