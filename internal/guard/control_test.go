@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/pgmoat/pgmoat/internal/eventlog"
@@ -14,6 +15,33 @@ type idleWire struct{ proxy.Wire }
 func (idleWire) Hold(wait func(context.Context) error) error { return wait(context.Background()) }
 
 func (idleWire) InTransaction() bool { return false }
+
+// yieldingWire counts how often a session steps aside.
+type yieldingWire struct {
+	proxy.Wire
+	steps int
+}
+
+func (w *yieldingWire) StepAside() { w.steps++ }
+
+func TestASessionStepsAsideForSlowWorkOnly(t *testing.T) {
+	g := guardWith(t, "rules: [{name: r, when: {table: [secrets]}, action: block}]")
+	wire := &yieldingWire{}
+	session := g.Open(&proxy.Client{User: "app"}, wire)
+	for _, c := range []struct {
+		sql  string
+		want bool
+	}{
+		{"SELECT a FROM t WHERE b = 1", true}, // for the parser
+		{"SELECT a FROM t WHERE b = 2", false},
+		{"SELECT a FROM t WHERE b = 3 -- " + strings.Repeat("long ", 2000), true},
+	} {
+		wire.steps = 0
+		if _, refusal := session.Bind(queryOf(c.sql), proxy.Values{}); refusal != nil || wire.steps > 0 != c.want {
+			t.Errorf("%.40s: %d steps aside, and %v", c.sql, wire.steps, refusal)
+		}
+	}
+}
 
 func TestAThrottleDoesNotHideAnAttack(t *testing.T) {
 	g := guardWith(t, `rules:

@@ -117,7 +117,10 @@ func (g *Guard) Admit(client *proxy.Client) *proxy.Refusal {
 // Open implements [proxy.Inspector].
 func (g *Guard) Open(client *proxy.Client, wire proxy.Wire) proxy.Session {
 	facts := identify(client)
-	return &session{judge: judge{guard: g, facts: facts}, sender: senderOf(&facts), client: client, wire: wire, tracked: g.tracker.Open(client)}
+	return &session{
+		judge:  judge{guard: g, facts: facts, stepAside: func() { wire.StepAside() }},
+		sender: senderOf(&facts), client: client, wire: wire, tracked: g.tracker.Open(client),
+	}
 }
 
 // Report implements [proxy.Inspector].

@@ -30,6 +30,8 @@ type judge struct {
 	// instances and jobs are the estimator's, kept for their memory.
 	instances []instance
 	jobs      []job
+	// stepAside is called before a wait for the parser. It is nil offline.
+	stepAside func()
 	// offline is set where nothing runs, and planAtHand where a plan costs nothing.
 	offline, planAtHand bool
 }

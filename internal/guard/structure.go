@@ -11,7 +11,7 @@ func (j *judge) structure() *policy.Structure {
 	if t.Lex(j.source.sql, j.source.dialect) != nil {
 		return nil
 	}
-	structure, final := j.guard.parser.Structure(t)
+	structure, final := j.guard.parser.Structure(t, j.stepAside)
 	if final && j.analysis.covers(t) {
 		j.analysis.structure.Store(structure)
 	}

@@ -23,6 +23,7 @@ const (
 type reader struct {
 	parser   *Parser
 	deadline time.Time
+	willWait func()
 	sql      rebuilder
 	failed   bool
 	replies  map[*Reply]bool
@@ -35,9 +36,9 @@ type reader struct {
 	nesting  int
 }
 
-func (p *Parser) read(t *sqltext.Text) *reader {
+func (p *Parser) read(t *sqltext.Text, willWait func()) *reader {
 	r := &reader{
-		parser: p, deadline: time.Now().Add(p.timeLimit),
+		parser: p, willWait: willWait, deadline: time.Now().Add(p.timeLimit),
 		replies: map[*Reply]bool{}, merged: map[*Reply]bool{}, gapNames: map[string]bool{},
 	}
 	tree, firstNode := t.Tree(), sqltext.NodeID(1)
@@ -95,7 +96,7 @@ func (r *reader) readSQL(t *sqltext.Text, prefix string, spans ...span) {
 		r.unparsed(t, whole, "the statement is too large to parse")
 		return
 	}
-	switch reply, err := r.parser.parse(r.sql.out, r.deadline); {
+	switch reply, err := r.parser.parse(r.sql.out, r.deadline, r.willWait); {
 	case err != nil:
 		r.failed = true
 		r.unparsed(t, whole, err.Error())

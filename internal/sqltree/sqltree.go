@@ -66,9 +66,10 @@ func (p *Parser) Stats() (parses, failures uint64) { return p.parses.Load(), p.f
 
 // Structure describes a lexed text. It never fails: what cannot be parsed is a
 // [policy.Gap]. The result may be kept for as long as any other analysis of the
-// text (mind t.ValuesRead), unless final is false because a child failed.
-func (p *Parser) Structure(t *sqltext.Text) (structure *policy.Structure, final bool) {
-	r := p.read(t)
+// text (mind t.ValuesRead), unless final is false because a child failed. willWait, if not nil, is
+// called before each wait for a child.
+func (p *Parser) Structure(t *sqltext.Text, willWait func()) (structure *policy.Structure, final bool) {
+	r := p.read(t, willWait)
 	return &policy.Structure{Statements: r.statements}, !r.failed
 }
 
@@ -76,16 +77,19 @@ func (p *Parser) Structure(t *sqltext.Text) (structure *policy.Structure, final 
 // out what cannot be parsed.
 func (p *Parser) Aliases(t *sqltext.Text) map[string]string {
 	aliases := map[string]string{}
-	for reply := range p.read(t).replies {
+	for reply := range p.read(t, nil).replies {
 		maps.Copy(aliases, reply.Aliases)
 	}
 	return aliases
 }
 
 // parse returns what a child says about one rebuilt statement, or why it says nothing.
-func (p *Parser) parse(sql []byte, deadline time.Time) (*Reply, error) {
+func (p *Parser) parse(sql []byte, deadline time.Time, willWait func()) (*Reply, error) {
 	if reply, ok := p.cache.GetIfPresent(string(sql)); ok {
 		return reply, nil
+	}
+	if willWait != nil {
+		willWait()
 	}
 	lane := p.small
 	if len(sql) > smallSQLBytes {

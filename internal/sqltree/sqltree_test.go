@@ -31,7 +31,7 @@ func lex(sql string) *sqltext.Text {
 
 // summary spells tables, !written tables, functions(), schemas/ and gaps.
 func summary(p *Parser, sql string) string {
-	structure, _ := p.Structure(lex(sql))
+	structure, _ := p.Structure(lex(sql), nil)
 	var words []string
 	spell := func(n policy.Name) string { return strings.TrimPrefix(n.Schema+"."+n.Name, ".") }
 	for i, s := range structure.Statements {
@@ -209,7 +209,7 @@ func TestLargeStatementsCannotHoldUpSmallOnes(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	p.timeLimit = time.Millisecond
-	structure, final := p.Structure(lex("select " + strings.Repeat("x, ", 3000) + "1"))
+	structure, final := p.Structure(lex("select "+strings.Repeat("x, ", 3000)+"1"), nil)
 	if gap := structure.Statements[0].Gap; final || gap == nil || gap.Reason != errTooSlow.Error() {
 		t.Errorf("got %+v, final %v", gap, final)
 	}
@@ -234,7 +234,7 @@ func TestValuesStayOutOfChildrenAndCaches(t *testing.T) {
 	if b.add(text, 0, len(text.Tokens)); string(b.out) != "select '' , 1 from a where b = '' " {
 		t.Errorf("got %s", b.out)
 	}
-	if newParser(t).Structure(text); text.ValuesRead {
+	if newParser(t).Structure(text, nil); text.ValuesRead {
 		t.Error("the structure of an ordinary statement depends on its values")
 	}
 }
@@ -244,7 +244,7 @@ func FuzzStructure(f *testing.F) {
 	f.Add("set search_path to a,; select set_config(), crosstab(), ts_rewrite(), table_to_xml(1)")
 	p := newParser(f)
 	f.Fuzz(func(t *testing.T, sql string) {
-		if _, final := p.Structure(lex(sql)); !final {
+		if _, final := p.Structure(lex(sql), nil); !final {
 			t.Error("the child failed")
 		}
 	})
@@ -255,12 +255,12 @@ func BenchmarkStructure(b *testing.B) {
 	const sql = "select o.id, sum(l.price) from orders o join lines%d l on l.order_id = o.id where o.customer = 5 group by 1 limit 20"
 	b.Run("new", func(b *testing.B) {
 		for i := 0; b.Loop(); i++ {
-			p.Structure(lex(fmt.Sprintf(sql, i)))
+			p.Structure(lex(fmt.Sprintf(sql, i)), nil)
 		}
 	})
 	b.Run("seen", func(b *testing.B) {
 		for b.Loop() {
-			p.Structure(lex(fmt.Sprintf(sql, 0)))
+			p.Structure(lex(fmt.Sprintf(sql, 0)), nil)
 		}
 	})
 }
