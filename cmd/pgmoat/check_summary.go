@@ -49,8 +49,12 @@ func (s *summary) add(v *guard.Verdict, outcome canary.Outcome) (isNew bool) {
 	s.actions[v.Action]++
 	s.would[v.Would]++
 	s.canaries[outcome]++
+	injection := slices.ContainsFunc(v.Matches, func(m policy.Match) bool { return m.Rule.Name == policy.InjectionRule })
 	for _, match := range v.Matches {
-		isNew = s.tally(match.Rule.Name, match.Rule.Action, v) || isNew
+		// That an injection is also suspicious is not worth a second line.
+		if !injection || match.Rule.Name != policy.SuspiciousRule {
+			isNew = s.tally(match.Rule.Name, match.Rule.Action, v) || isNew
+		}
 	}
 	if outcome == canary.Escaped {
 		// Text after a stray quote is masked, so two faults may share a shape.

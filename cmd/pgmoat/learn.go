@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -164,7 +163,7 @@ func (c *learnCommand) report(out io.Writer, s *baseline.Set, added int) {
 			continue
 		}
 		if flagged++; flagged <= flaggedListed {
-			fmt.Fprintf(out, "flagged %s for role %q (%s)\n  %s\n", e.ID, e.Role, printable(e.Flag), printable(eventlog.Cut(e.Text, textListed)))
+			fmt.Fprintf(out, "flagged %s for role %q (%s)\n  %s\n", e.ID, e.Role, eventlog.Inert(e.Flag), eventlog.Inert(eventlog.Cut(e.Text, textListed)))
 		}
 	}
 	fmt.Fprintf(out, "%s: %s for %s, %d new; %s read, %s skipped\n", c.output, count(s.Len(), "shape"), count(len(roles), "role"),
@@ -172,14 +171,4 @@ func (c *learnCommand) report(out io.Writer, s *baseline.Set, added int) {
 	if flagged > 0 {
 		fmt.Fprintf(out, "%s flagged and not trusted. Review each, and move the honest ones under \"known\"; or use --accept-flagged.\n", count(flagged, "shape"))
 	}
-}
-
-// printable keeps a file that was edited by hand from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }

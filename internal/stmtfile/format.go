@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
 // Format is a kind of statement file. It can be a command-line flag.
@@ -48,10 +50,12 @@ const sniffBytes = 64 << 10
 var (
 	csvlogRow = regexp.MustCompile(`(?m)^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3} [^ ,]+,(?:(?:"[^\n]*"|[^,\n]*),){2}\d+,`)
 	jsonLine  = regexp.MustCompile(`(?m)^\{\s*"[^\n]*\}\r?$`)
+	textEvent = regexp.MustCompile(`(?m)^\d\d:\d\d:\d\d [a-z-]+ .*  event=\S+\r?$`)
 	jsonStart = regexp.MustCompile(`^\s*[{\[]`)
 )
 
 // detect goes by what a file holds where that is plain, and otherwise by its name.
+// It returns Auto for a file of no format.
 func detect(name string, head []byte, hasLogPrefix bool) Format {
 	extension := filepath.Ext(name)
 	isTable := extension == ".csv" || extension == ".tsv"
@@ -72,11 +76,34 @@ func detect(name string, head []byte, hasLogPrefix bool) Format {
 		return CSV
 	case jsonLine.Match(head) && (extension == ".log" || bytes.Contains(head, []byte(`"error_severity":`)) || bytes.Contains(head, []byte(`"@timestamp":`))):
 		return JSON
+	case textEvent.Match(head):
+		return Auto
 	case extension == ".log" || hasLogPrefix:
 		return StderrLog
-	default:
+	case mayBeSQL(head):
 		return Script
+	default:
+		return Auto
 	}
+}
+
+// mayBeSQL reports whether some statement starts as one does, or there is none to go by.
+func mayBeSQL(head []byte) bool {
+	var t sqltext.Text
+	if t.Lex(head, sqltext.Dialect{}) != nil || len(t.Tokens) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(t.Statements(), func(s sqltext.Statement) bool {
+		return s.Command != sqltext.CmdOther || head[t.Tokens[s.From].Start] == '\\'
+	})
+}
+
+// describeOther says what to do about a file of no format.
+func describeOther(head []byte) string {
+	if textEvent.Match(head) {
+		return "an event log in format text holds neither statements nor shapes: learn from one in format ecs"
+	}
+	return "no statement starts with a SQL command, and it is not JSON Lines, CSV or a server log: if it is one of these, give --format"
 }
 
 // startsWithLogLine tells a prefix such as `[%p] ` from JSON.

@@ -5,35 +5,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 )
-
-// jsonObject has the fields of all three kinds of line.
-type jsonObject struct {
-	SQL      *string         `json:"sql"`
-	User     loose           `json:"user"`
-	Database loose           `json:"database"`
-	Address  loose           `json:"address"`
-	Label    loose           `json:"label"`
-	MS       loose           `json:"ms"`
-	Plan     json.RawMessage `json:"plan"`
-
-	// PostgreSQL's jsonlog.
-	Severity   loose `json:"error_severity"`
-	Message    loose `json:"message"`
-	Statement  loose `json:"statement"`
-	DBName     loose `json:"dbname"`
-	PID        loose `json:"pid"`
-	RemoteHost loose `json:"remote_host"`
-
-	// pgmoat's events.
-	Timestamp loose `json:"@timestamp"`
-}
 
 type jsonEvent struct {
 	User  struct{ Name string }
@@ -44,31 +21,14 @@ type jsonEvent struct {
 	Pgmoat struct{ Shape struct{ ID, Text string } }
 }
 
-// loose is any JSON value as text, so that a field of the wrong type matters
-// only to the kind of line that uses it. It borrows from the line.
-type loose []byte
-
-func (l *loose) UnmarshalJSON(value []byte) (err error) {
-	switch {
-	case string(value) == "null":
-	case value[0] != '"':
-		*l = value
-	case bytes.IndexByte(value, '\\') < 0:
-		*l = value[1 : len(value)-1]
-	default:
-		var text string
-		err = json.Unmarshal(value, &text)
-		*l = loose(text)
-	}
-	return err
-}
-
 // jsonFile reads JSON Lines. A log may hold other programs' lines, or be cut at
 // either end, and those lines are skipped. In a file of records they are
 // errors, since a verdict would silently go missing.
 type jsonFile struct {
 	*Reader
 	log               serverLog
+	decoder           objectDecoder
+	record            Record
 	isLog, hasRecords bool
 	firstFault        error
 }
@@ -97,35 +57,38 @@ func (r *Reader) readJSON() error {
 }
 
 func (f *jsonFile) readObject(number int, line []byte) error {
-	var o jsonObject
-	err := json.Unmarshal(line, &o)
-	switch {
+	switch o, err := &f.decoder.jsonObject, f.decoder.decode(line); {
 	case err != nil:
-		return f.skip(errorAt(number, "%s", describeJSONFault(err)))
-	case o.SQL != nil:
+		return f.skip(errorAt(number, "%w", err))
+	case o.sql != nil:
 		if f.hasRecords = true; f.firstFault != nil && !f.isLog {
 			return f.firstFault
 		}
-		record := Record{SQL: []byte(*o.SQL), Line: number, User: string(o.User), Database: string(o.Database)}
-		if string(o.Plan) != "null" {
-			record.Plan = o.Plan
-		}
-		if err := record.setFields(string(o.Label), string(o.MS), string(o.Address)); err != nil {
+		f.record = Record{SQL: o.sql, Line: number, User: sameOr(f.record.User, o.user), Database: sameOr(f.record.Database, o.database), Plan: o.plan}
+		if err := f.record.setFields(string(o.label), string(o.ms), string(o.address)); err != nil {
 			return errorAt(number, "%w", err)
 		}
-		return f.emit(&record)
-	case o.Severity != nil:
+		return f.emit(&f.record)
+	case o.severity != nil:
 		f.isLog = true
 		return f.log.add(&logEntry{
-			line: number, lines: 1, process: o.PID, user: o.User, database: o.DBName, host: o.RemoteHost,
-			severity: string(o.Severity), message: o.Message, statement: o.Statement,
+			line: number, lines: 1, process: o.pid, user: o.user, database: o.dbName, host: o.remoteHost,
+			severity: string(o.severity), message: o.message, statement: o.statement,
 		})
-	case o.Timestamp != nil:
+	case o.timestamp != nil:
 		f.isLog = true
 		return f.readEvent(number, line)
 	default:
 		return f.skip(errorAt(number, `this line has no "sql" field: write {"sql": "SELECT ..."}`))
 	}
+}
+
+// sameOr saves a copy of a name that the last record had too.
+func sameOr(last string, name []byte) string {
+	if last == string(name) {
+		return last
+	}
+	return string(name)
 }
 
 func (f *jsonFile) skip(fault error) error {
@@ -135,13 +98,6 @@ func (f *jsonFile) skip(fault error) error {
 	f.firstFault = cmp.Or(f.firstFault, fault)
 	f.skipped++
 	return nil
-}
-
-func describeJSONFault(err error) string {
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return fmt.Sprintf("%q must be a string", mismatch.Field)
-	}
-	return "not a JSON object on one line: JSON Lines holds one for each line (`jq -c '.[]'` converts an array)"
 }
 
 func (f *jsonFile) readEvent(number int, line []byte) error {

@@ -187,6 +187,8 @@ func (r *Reader) read() error {
 		return errorAt(1, "lines end in a carriage return alone: save the file with LF or CRLF line ends")
 	}
 	switch format {
+	case Auto:
+		return errorAt(1, "%s", describeOther(head))
 	case JSON:
 		return r.readJSON()
 	case CSV:

@@ -3,6 +3,7 @@ package stmtfile
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -144,6 +145,10 @@ func TestFaultsNameTheirCause(t *testing.T) {
 		{"f", "{\"sql\":\"a\"}\n{\"sql\":\n", "f:2: not a JSON object"},
 		{"f", "{\"query\":\"a\"}\n{\"sql\":\"a\"}\n", `f:1: this line has no "sql" field`},
 		{"f", "[\n{\"sql\":\"a\"}\n]", "f:1: not a JSON object"},
+		{"f", `{"sql":"a"} x`, "f:1: not a JSON object"},
+		{"f", `{"sql":"a",}`, "f:1: not a JSON object"},
+		{"f.txt", "Dear all,\nthe server is down; sorry.\n", "no statement starts with a SQL command"},
+		{"f.txt", "12:58:03 query-logged    rule r logged a statement  sql=\"a; select ?\"  event=01J\n", "format ecs"},
 		{"f", `{"sql":1}`, `"sql" must be a string`},
 		{"f", `{"sql":"a","label":"yes"}`, "f:1: label must be"},
 		{"f", `{"sql":"a","ms":-1}`, "f:1: ms must be"},
@@ -174,6 +179,24 @@ func TestScriptsSplitTheSameWhereverTheWindowEnds(t *testing.T) {
 		}
 		if got, _, err := readAll("f.sql", strings.NewReader(text), Options{}); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("got %.60q, %v\nwant %.60q", got, err, want)
+		}
+	})
+}
+
+func FuzzAJSONLineReadsAsTheStandardLibraryReadsIt(f *testing.F) {
+	for _, line := range []string{`{"SQL":"a\n\u00e9\ud800","x":[{"sql":1}]}`, "{\"sql\":\"\xff\"}", `{"sql":"a","sql":null}`, `{"\u0073ql" : ""}`, `{"sql":"a"`} {
+		f.Add([]byte(line))
+	}
+	f.Fuzz(func(t *testing.T, line []byte) {
+		// encoding/json also takes a long s for an s.
+		if line = bytes.TrimSpace(line); !bytes.HasPrefix(line, []byte("{")) || bytes.Contains(line, []byte("ſ")) || bytes.Contains(bytes.ToLower(line), []byte("017f")) {
+			return
+		}
+		var want struct{ SQL *string }
+		var got objectDecoder
+		wantErr, err := json.Unmarshal(line, &want), got.decode(line)
+		if (err == nil) != (wantErr == nil) || err == nil && ((got.sql == nil) != (want.SQL == nil) || got.sql != nil && string(got.sql) != *want.SQL) {
+			t.Fatalf("got %q, %v; want %v, %v", got.sql, err, want.SQL, wantErr)
 		}
 	})
 }
