@@ -17,7 +17,11 @@ import (
 
 // patience is how long a loop may be seen serving one link before it is taken
 // over. It is the net under stepAside, for a delay that nothing foresaw.
-const patience = 5 * time.Millisecond
+const patience = 10 * time.Millisecond
+
+// yieldInterval is below the 10 ms after which the runtime preempts a goroutine.
+// That would move the loop to another thread, and set the runtime's monitor polling.
+const yieldInterval = 7 * time.Millisecond
 
 // batchSize bounds the links that are served together, and so the buffers that they hold.
 const batchSize = 64
@@ -55,7 +59,8 @@ func (w *watcher) watch(client, server *link) error {
 // for one link stays with it, and a new goroutine leads the rest. So the code
 // that serves a link may block like any other.
 type loop struct {
-	// turn is odd while the leader serves a link. Whoever makes it even again leads.
+	// turn counts steps in its high half. Its low half is the id of the link that
+	// the leader is serving, or 0. Whoever clears that id leads.
 	turn atomic.Uint64
 	// timed is set while the timer that checks on the leader runs.
 	timed atomic.Bool
@@ -63,6 +68,7 @@ type loop struct {
 	next, end uint8
 	queue     [math.MaxUint8 + 1]*link
 	events    [batchSize]unix.EpollEvent
+	yieldedAt time.Duration
 	epoll     int
 	// bell is rung to end the loop. Its events have the id 0.
 	bell  int
@@ -70,8 +76,8 @@ type loop struct {
 
 	// mu is taken after the owner's, and links is changed only under both.
 	mu     sync.Mutex
-	links  map[int32]*link
-	lastID int32
+	links  map[uint32]*link
+	lastID uint32
 }
 
 func startLoop(owner *watcher) (*loop, error) {
@@ -86,7 +92,7 @@ func startLoop(owner *watcher) (*loop, error) {
 	if err := unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, bell, &unix.EpollEvent{Events: unix.EPOLLIN}); err != nil {
 		return nil, errors.Join(os.NewSyscallError("epoll_ctl", err), unix.Close(epoll), unix.Close(bell))
 	}
-	p := &loop{epoll: epoll, bell: bell, owner: owner, links: map[int32]*link{}}
+	p := &loop{epoll: epoll, bell: bell, owner: owner, links: map[uint32]*link{}}
 	go p.lead()
 	return p, nil
 }
@@ -143,15 +149,13 @@ func (p *loop) lead() {
 		l := p.queue[p.next]
 		p.queue[p.next] = nil
 		p.next++
-		// The link must know its turn by the time that anyone can end it.
-		turn := p.turn.Load() + 1
-		l.socket.turn.Store(turn)
+		turn := p.turn.Load() + 1<<32 + uint64(l.socket.id)
 		p.turn.Store(turn)
 		if !p.timed.Load() && p.timed.CompareAndSwap(false, true) {
 			p.checkLater(turn)
 		}
 		more := l.advance()
-		if !p.turn.CompareAndSwap(turn, turn+1) {
+		if !p.endTurn(turn) {
 			if more {
 				l.serve()
 			}
@@ -171,6 +175,10 @@ func (p *loop) enqueue(l *link) {
 
 // await returns once a link is in the queue, or false if the loop is to end.
 func (p *loop) await() bool {
+	if at := now(); at-p.yieldedAt > yieldInterval {
+		p.yieldedAt = at
+		runtime.Gosched()
+	}
 	for p.next, p.end = 0, 0; p.end == 0; {
 		// With a valid descriptor, the only error is a signal.
 		n, _ := unix.EpollWait(p.epoll, p.events[:], -1)
@@ -189,7 +197,7 @@ func (p *loop) hear(events []unix.EpollEvent) bool {
 		if event.Fd == 0 {
 			return false
 		}
-		l := p.links[event.Fd]
+		l := p.links[uint32(event.Fd)]
 		if l == nil {
 			continue
 		}
@@ -206,9 +214,14 @@ func (p *loop) hear(events []unix.EpollEvent) bool {
 	return true
 }
 
+// endTurn reports whether the caller now leads.
+func (p *loop) endTurn(turn uint64) bool {
+	return p.turn.CompareAndSwap(turn, turn&^math.MaxUint32)
+}
+
 // relieve gives the loop a new leader, if the old one is still in that turn.
 func (p *loop) relieve(turn uint64) {
-	if turn%2 == 1 && p.turn.CompareAndSwap(turn, turn+1) {
+	if uint32(turn) != 0 && p.endTurn(turn) {
 		go p.lead()
 	}
 }

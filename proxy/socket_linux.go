@@ -15,11 +15,9 @@ type watched struct {
 	loop *loop
 	// source is the connection's other socket, whose input is written to this one.
 	source *socket
-	// turn is the loop's when it last began to serve this socket.
-	turn atomic.Uint64
 	// peerGone is set once the peer has closed, even behind unread bytes.
 	peerGone atomic.Bool
-	id       int32
+	id       uint32
 	// gathering and stalling choose the events that are wanted. The loop's mutex
 	// guards their writes.
 	gathering, stalling bool
@@ -40,8 +38,11 @@ func (s *socket) shortReadEmpties() bool { return !s.hungUp() }
 // stepAside must come before serving the socket waits or takes long. If the
 // loop's goroutine is serving it, another takes over the loop.
 func (s *socket) stepAside() {
-	if s.loop != nil {
-		s.loop.relieve(s.turn.Load())
+	if s.loop == nil {
+		return
+	}
+	if turn := s.loop.turn.Load(); uint32(turn) == s.id {
+		s.loop.relieve(turn)
 	}
 }
 
@@ -124,7 +125,7 @@ func (s *socket) takeDescriptor() error {
 }
 
 func (s *socket) wantedEvents() *unix.EpollEvent {
-	event := &unix.EpollEvent{Events: unix.EPOLLET | unix.EPOLLRDHUP, Fd: s.id}
+	event := &unix.EpollEvent{Events: unix.EPOLLET | unix.EPOLLRDHUP, Fd: int32(s.id)}
 	if !s.gathering {
 		event.Events |= unix.EPOLLIN
 	}
