@@ -33,7 +33,7 @@ func TestCompiledEqualsPlainWalk(t *testing.T) {
 			trees[i] = randomTree(random, nil, width, []int{0, 5, wordExits - 1, wordExits, 150, 700}[random.IntN(6)])
 		}
 		f := newForest(width, 1, trees)
-		plain := plainFormOf(f)
+		plain := f.Plain()
 		for _, filled := range []float64{0, 0.1, 0.1, 0.5, 0.5, 1, 1} {
 			x := make([]float32, width)
 			for i := range x {
@@ -41,7 +41,7 @@ func TestCompiledEqualsPlainWalk(t *testing.T) {
 					x[i] = landmarks[random.IntN(len(landmarks))] * []float32{1, -1, 1.5, -1e38}[random.IntN(4)]
 				}
 			}
-			if got, want := f.Score(x), plain.score(x); got != want {
+			if got, want := f.Score(x), plain.Score(x); got != want {
 				t.Fatalf("Score(%v) = %v, a plain walk gives %v", x, got, want)
 			}
 		}
@@ -64,30 +64,4 @@ func TestWrongWidthPanics(t *testing.T) {
 		}
 	}()
 	f.Score(make([]float32, 6))
-}
-
-// BenchmarkScore times the compiled form beside a plain walk, on rows that the trees have not seen.
-func BenchmarkScore(b *testing.B) {
-	for _, c := range []struct {
-		name   string
-		width  int
-		fill   func(*rand.Rand, []float32) float64
-		forest func(Dataset) *Forest
-	}{
-		{"flags/forest", 200, flags, func(d Dataset) *Forest { return mustTrain(b, d, Options{}) }},
-		{"friedman/forest", 20, friedman, func(d Dataset) *Forest { return mustTrain(b, d, Options{}) }},
-		{"friedman/boosted", 20, friedman, func(d Dataset) *Forest { return mustBoost(b, d, BoostOptions{}) }},
-	} {
-		f, unseen := c.forest(generate(1, 10000, c.width, c.fill)), generate(2, 1024, c.width, c.fill)
-		run := func(score func([]float32) float64) func(*testing.B) {
-			return func(b *testing.B) {
-				b.Helper()
-				for i := 0; b.Loop(); i++ {
-					score(rowOf(unseen, i%1024))
-				}
-			}
-		}
-		b.Run(c.name+"/compiled", run(f.Score))
-		b.Run(c.name+"/plain", run(plainFormOf(f).score))
-	}
 }

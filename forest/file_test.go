@@ -93,7 +93,7 @@ func FuzzUnmarshal(f *testing.F) {
 		for i := range x {
 			x[i] = value
 		}
-		if got, want := forest.Score(x), plainFormOf(forest).score(x); got != want {
+		if got, want := forest.Score(x), forest.Plain().Score(x); got != want {
 			t.Errorf("Score = %v, a plain walk gives %v", got, want)
 		}
 	})

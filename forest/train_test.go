@@ -199,22 +199,3 @@ func TestBadInputIsNamed(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkTrain(b *testing.B) {
-	for name, data := range map[string]Dataset{
-		"flags":    generate(1, 50000, 200, flags),
-		"friedman": generate(1, 20000, 20, friedman),
-		"terms":    generate(1, 2000, 4096, terms),
-	} {
-		b.Run(name+"/forest", func(b *testing.B) {
-			for b.Loop() {
-				mustTrain(b, data, Options{})
-			}
-		})
-		b.Run(name+"/boosted", func(b *testing.B) {
-			for b.Loop() {
-				mustBoost(b, data, BoostOptions{})
-			}
-		})
-	}
-}
