@@ -41,19 +41,21 @@ func (c fromServer) ended(err error) {
 	close(c.backendEnd)
 }
 
-// lockClient may have to wait for a message of our own that the client is slow to take.
-func (c fromServer) lockClient() {
-	if !c.toClient.TryLock() {
-		c.server.socket.stepAside()
-		c.toClient.Lock()
+func (c fromServer) consume(data []byte) (used int, err error) {
+	c.client.socket.lock(&c.toClient)
+	defer c.toClient.Unlock()
+	c.client.socket.cork()
+	if used, err = c.relayReplies(data); err != nil {
+		_ = c.client.socket.uncork() // the first failure is the one to report
 	}
+	return used, err
 }
 
-// consume accounts for the replies in data and returns how many bytes it used.
-func (c fromServer) consume(data []byte) (used int, err error) {
+func (c fromServer) flush() error { return clientWriteError(c.client.socket.uncork()) }
+
+// relayReplies relays the replies in data and returns how many bytes it used.
+func (c *conn) relayReplies(data []byte) (used int, err error) {
 	defer c.failOnPanic(&err)
-	c.lockClient()
-	defer c.toClient.Unlock()
 	c.clock = 0
 	unsent := 0 // data[unsent:used] is for the client
 	for used < len(data) {
@@ -84,29 +86,16 @@ func (c fromServer) consume(data []byte) (used int, err error) {
 	if c.server.streamed += used; c.replyLeft == 0 && used == len(data) {
 		c.server.streamed = 0
 	}
-	c.unsent = data[unsent:used]
-	return used, nil
+	return used, c.relayToClient(data[unsent:used])
 }
 
-func (c fromServer) flush() error {
-	c.lockClient()
-	defer c.toClient.Unlock()
-	return c.relayUnsent()
-}
+func (c *conn) relayToClient(data []byte) error { return clientWriteError(c.client.write(data)) }
 
-// relayUnsent is called with c.toClient held.
-func (c *conn) relayUnsent() error {
-	unsent := c.unsent
-	c.unsent = nil
-	return c.relayToClient(unsent)
-}
-
-func (c *conn) relayToClient(data []byte) error {
-	if err := c.client.write(data); err != nil {
-		c.midMessage = true
-		return fmt.Errorf("%w: %w", errClientWrite, err)
+func clientWriteError(err error) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%w: %w", errClientWrite, err)
 }
 
 // serverMessage looks at the reply that data starts with and sets c.hiding. It
@@ -258,7 +247,7 @@ func (c *conn) measure(run *owed, result Result) Outcome {
 	if outcome.Result = result; run.again && result == Completed {
 		outcome.Result = Partial
 	}
-	stalled := c.client.socket.stalled - c.stalledBefore
+	stalled := c.client.socket.timeStalled() - c.stalledBefore
 	outcome.Elapsed = max(c.arrivedAt()-max(run.sentAt, c.busySince)-stalled, 0)
 	after := c.next(1)
 	alone := run.kind == msgQuery || after == nil || after.kind == msgSync && after.sentAt == run.sentAt
@@ -274,5 +263,5 @@ func (c *conn) arrivedAt() time.Duration {
 }
 
 func (c *conn) restartClock() {
-	c.busySince, c.stalledBefore, c.finishedRun = c.arrivedAt(), c.client.socket.stalled, false
+	c.busySince, c.stalledBefore, c.finishedRun = c.arrivedAt(), c.client.socket.timeStalled(), false
 }

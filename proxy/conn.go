@@ -57,10 +57,8 @@ type conn struct {
 	// progress wakes the frontend, if it waits, when the ledger changes.
 	progress chan struct{}
 
-	// toClient is held to write to the client, and guards the next two.
-	toClient sync.Mutex
-	// unsent holds replies that the ledger has counted, which come before all else.
-	unsent     []byte
+	// toClient is held to write to the client, and guards midMessage.
+	toClient   sync.Mutex
 	midMessage bool
 
 	// exchange is set while the server is answering our own questions.
@@ -200,7 +198,7 @@ func (c *conn) close() {
 func (c *conn) tell(message []byte) {
 	c.toClient.Lock()
 	defer c.toClient.Unlock()
-	if c.relayUnsent() == nil && !c.midMessage {
+	if !c.midMessage {
 		c.midMessage = c.client.write(message) != nil
 	}
 }

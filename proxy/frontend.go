@@ -72,13 +72,12 @@ func (c fromClient) consume(data []byte) (used int, err error) {
 		}
 		used += n
 	}
-	c.markAll()
-	c.enterToMark()
-	return used, nil
+	c.server.socket.cork()
+	return used, c.send()
 }
 
 func (c fromClient) flush() error {
-	if err := c.writeToMark(); err != nil || c.backlog <= maxOwed || c.remaining > 0 {
+	if err := serverWriteError(c.server.socket.uncork()); err != nil || c.backlog <= maxOwed || c.remaining > 0 {
 		return err
 	}
 	return c.awaitServer(func() bool { return c.owing() < maxOwed/2 })

@@ -36,7 +36,7 @@ type watcher struct {
 
 // watch has both links served whenever they may have something to read.
 func (w *watcher) watch(client, server *link) error {
-	client.socket.source, server.socket.source = server.socket, client.socket
+	client.socket.other, server.socket.other = server.socket, client.socket
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// One processor is left for logins, and for the links that step aside.
@@ -64,10 +64,11 @@ type loop struct {
 	turn atomic.Uint64
 	// timed is set while the timer that checks on the leader runs.
 	timed atomic.Bool
-	// queue is a ring of the links that the leader has claimed. It and events belong to the leader.
+	// queue is a ring of the links that the leader has claimed. It and the next three belong to the leader.
 	next, end uint8
 	queue     [math.MaxUint8 + 1]*link
 	events    [batchSize]unix.EpollEvent
+	sends     sendBatch
 	yieldedAt time.Duration
 	epoll     int
 	// bell is rung to end the loop. Its events have the id 0.
@@ -117,10 +118,10 @@ func (p *loop) add(l *link) error {
 
 // rewatch sets one of the socket's fields that choose its events. Those that
 // hold already are reported again.
-func (p *loop) rewatch(s *socket, field *bool, value bool) error {
+func (p *loop) rewatch(s *socket, field *atomic.Bool, value bool) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	*field = value
+	field.Store(value)
 	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(p.epoll, unix.EPOLL_CTL_MOD, s.fd, s.wantedEvents()))
 }
 
@@ -148,7 +149,9 @@ func (p *loop) lead() {
 	for p.next != p.end || p.await() {
 		l := p.queue[p.next]
 		p.queue[p.next] = nil
-		p.next++
+		if p.next++; l.step == stepFlush && p.sends.size > 0 {
+			p.sends.send()
+		}
 		turn := p.turn.Load() + 1<<32 + uint64(l.socket.id)
 		p.turn.Store(turn)
 		if !p.timed.Load() && p.timed.CompareAndSwap(false, true) {
@@ -161,11 +164,15 @@ func (p *loop) lead() {
 			}
 			return
 		}
-		if more {
-			p.enqueue(l)
+		if !more {
+			continue
+		}
+		if p.enqueue(l); l.step == stepFlush {
+			p.sends.add(l.socket.other)
 		}
 	}
 	_, _ = unix.Close(p.epoll), unix.Close(p.bell)
+	p.sends.close()
 }
 
 func (p *loop) enqueue(l *link) {

@@ -69,11 +69,6 @@ func (o *outbox) mark() {
 	o.bytesMark, o.stagedMark, o.openAtMark = len(o.bytes), len(o.staged), o.unsynced
 }
 
-func (o *outbox) markAll() {
-	o.stageDueFlush()
-	o.mark()
-}
-
 // forward stages data, or sends it at once if copying it would cost more.
 func (c *conn) forward(data []byte) error {
 	if len(data) < bufferSize/2 && len(c.bytes)+len(data) <= bufferSize {
@@ -88,45 +83,38 @@ func (c *conn) forward(data []byte) error {
 
 // send writes all that is staged.
 func (c *conn) send() error {
-	c.markAll()
+	c.stageDueFlush()
+	c.mark()
 	return c.sendToMark()
 }
 
 // sendToMark writes what precedes the current statement.
 func (c *conn) sendToMark() error {
-	c.enterToMark()
-	return c.writeToMark()
-}
-
-func (c *conn) enterToMark() {
-	if c.stagedMark == 0 {
-		return
+	if c.stagedMark > 0 {
+		c.mu.Lock()
+		c.enter(c.staged[:c.stagedMark])
+		c.backlog = c.owing()
+		c.mu.Unlock()
+		c.staged = slices.Delete(c.staged, 0, c.stagedMark)
+		if len(c.staged) == 0 && cap(c.staged) > 16 {
+			c.staged = nil
+		}
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.enter(c.staged[:c.stagedMark])
-	c.backlog = c.owing()
-	c.staged, c.stagedMark = slices.Delete(c.staged, 0, c.stagedMark), 0
-	if len(c.staged) == 0 && cap(c.staged) > 16 {
-		c.staged = nil
-	}
-}
-
-func (c *conn) writeToMark() error {
 	err := c.writeToServer(c.bytes[:c.bytesMark])
-	if c.bytesMark == len(c.bytes) {
+	c.bytes = append(c.bytes[:0], c.bytes[c.bytesMark:]...)
+	c.bytesMark, c.stagedMark = 0, 0
+	if len(c.bytes) == 0 {
 		releaseBuffer(c.bytes)
 		c.bytes = nil
-	} else {
-		c.bytes = append(c.bytes[:0], c.bytes[c.bytesMark:]...)
 	}
-	c.bytesMark = 0
 	return err
 }
 
-func (c *conn) writeToServer(data []byte) error {
-	if err := c.server.write(data); err != nil {
-		return fmt.Errorf("%w: %w", errServerWrite, err)
+func (c *conn) writeToServer(data []byte) error { return serverWriteError(c.server.write(data)) }
+
+func serverWriteError(err error) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%w: %w", errServerWrite, err)
 }

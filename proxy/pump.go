@@ -35,7 +35,7 @@ const (
 type consumer interface {
 	// consume returns how much it used. The rest is offered again with more after it.
 	consume(data []byte) (used int, err error)
-	// flush writes what consume has left to write. The data is still valid.
+	// flush follows each consume that succeeds, and uncorks its last write.
 	flush() error
 	// ended is called once, with the pump's failure. It must not wait.
 	ended(err error)
@@ -50,7 +50,6 @@ const (
 	stepRead step = iota
 	stepConsume
 	stepFlush
-	stepTidy
 )
 
 // pump hands a consumer all that has arrived on a link, whenever more does. It
@@ -61,10 +60,9 @@ type pump struct {
 	claims  atomic.Int32
 	covered int32
 	step    step
-	// What this round's read and consumer came to.
+	// What this round's read came to.
 	arrived bool
 	readErr error
-	used    int
 	// streamed is set by the consumer: how much has come since the peer last had no more to send.
 	streamed int
 	consumer consumer
@@ -101,15 +99,14 @@ func (l *link) advance() (more bool) {
 	case stepRead:
 		l.step, err = stepConsume, l.receive()
 	case stepConsume:
-		l.step = stepFlush
-		l.used, err = l.consumer.consume(l.pending)
+		l.step, err = stepFlush, l.offer()
 	case stepFlush:
-		l.step, err = stepTidy, l.consumer.flush()
-	case stepTidy:
-		l.step = stepRead
+		if l.step, err = stepRead, l.consumer.flush(); err != nil {
+			break
+		}
 		//nolint:errorlint // never wrapped, and this runs for every message
 		if err = l.readErr; err == nil || err == errWouldBlock {
-			return l.tidy() || l.claims.Add(-l.covered) > 0
+			return l.expectsMore() || l.claims.Add(-l.covered) > 0
 		}
 	}
 	if err != nil {
@@ -127,14 +124,29 @@ func (l *link) receive() error {
 	}
 	before := len(l.pending)
 	l.socket.drained = false
+	l.socket.beforeRead()
 	l.readErr = l.fill()
 	l.arrived = len(l.pending) > before
 	return nil
 }
 
-// tidy reports whether to read again without waiting for an event.
-func (l *link) tidy() bool {
-	l.discard(l.used)
+func (l *link) offer() error {
+	used, err := l.consumer.consume(l.pending)
+	switch rest := l.pending[used:]; {
+	case len(rest) == 0:
+		releaseBuffer(l.pending)
+		l.pending = nil
+	case used == 0:
+	case cap(l.pending) > bufferSize && len(rest) < bufferSize:
+		l.pending = append(takeBuffer(), rest...)
+	default:
+		l.pending = append(l.pending[:0], rest...)
+	}
+	return err
+}
+
+// expectsMore reports whether to read again without waiting for an event.
+func (l *link) expectsMore() bool {
 	if l.readErr == nil {
 		l.socket.stepAside() // there may be no end to it
 		return true
@@ -143,10 +155,6 @@ func (l *link) tidy() bool {
 		return true
 	}
 	l.socket.stopGathering()
-	if len(l.pending) == 0 {
-		releaseBuffer(l.pending)
-		l.pending = nil
-	}
 	return false
 }
 
@@ -166,15 +174,4 @@ func (l *link) fill() error {
 		}
 	}
 	return nil
-}
-
-func (l *link) discard(n int) {
-	rest := l.pending[n:]
-	switch {
-	case n == 0:
-	case cap(l.pending) > bufferSize && len(rest) < bufferSize:
-		l.pending = append(takeBuffer(), rest...)
-	default:
-		l.pending = append(l.pending[:0], rest...)
-	}
 }

@@ -5,6 +5,8 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -18,8 +20,17 @@ type socket struct {
 	// drained is set when no read can succeed before the watcher's next report.
 	drained bool
 	fd      int
-	// stalled totals the time that writes have waited for the peer.
-	stalled time.Duration
+	// out guards the next four, because TLS also writes while it reads.
+	out sync.Mutex
+	// From cork to uncork, writes are added to corked. In between, an event loop
+	// may send the first corkedSent bytes.
+	corking    bool
+	corked     []byte
+	corkedSent int
+	// broken fails every write after one that may have ended in the middle of a message.
+	broken error
+	// stalled totals the nanoseconds that writes have waited for the peer.
+	stalled atomic.Int64
 	// unread is served before the connection, for a TLS handshake that was peeked at.
 	unread []byte
 	watched
@@ -73,28 +84,76 @@ func (s *socket) Read(p []byte) (int, error) {
 	}
 }
 
-// Write is for one goroutine at a time.
 func (s *socket) Write(p []byte) (int, error) {
 	if !s.relaying {
 		return s.Conn.Write(p)
 	}
-	for sent := 0; sent < len(p); {
+	s.lock(&s.out)
+	defer s.out.Unlock()
+	// Copying more would cost more than it saves.
+	if s.corking && len(p) < bufferSize/2 && len(s.corked)+len(p) <= bufferSize {
+		if s.corked == nil {
+			s.corked = takeBuffer()
+		}
+		s.corked = append(s.corked, p...)
+		return len(p), nil
+	}
+	if err := s.sendCorked(); err != nil {
+		return 0, err
+	}
+	return s.send(p)
+}
+
+// lock takes a mutex that a stalled write to this socket may hold.
+func (s *socket) lock(mu *sync.Mutex) {
+	if !mu.TryLock() {
+		s.stepAside()
+		mu.Lock()
+	}
+}
+
+// cork keeps writes back until uncork. Nothing may wait for their answer meanwhile.
+func (s *socket) cork() {
+	s.lock(&s.out)
+	defer s.out.Unlock()
+	s.corking = true
+}
+
+func (s *socket) uncork() error {
+	s.lock(&s.out)
+	defer s.out.Unlock()
+	s.corking = false
+	return s.sendCorked()
+}
+
+func (s *socket) sendCorked() error {
+	if s.corked == nil {
+		return nil
+	}
+	_, err := s.send(s.corked[s.corkedSent:])
+	releaseBuffer(s.corked)
+	s.corked, s.corkedSent = nil, 0
+	return err
+}
+
+func (s *socket) send(p []byte) (sent int, _ error) {
+	for sent < len(p) && s.broken == nil {
 		switch n, errno := rawWrite(s.fd, p[sent:]); errno {
 		case 0:
 			sent += n
 		case syscall.EINTR:
 		case syscall.EAGAIN:
 			start := now()
-			err := s.awaitRoom()
-			if s.stalled += now() - start; err != nil {
-				return sent, err
-			}
+			s.broken = s.awaitRoom()
+			s.stalled.Add(int64(now() - start))
 		default:
-			return sent, os.NewSyscallError("write", errno)
+			s.broken = os.NewSyscallError("write", errno)
 		}
 	}
-	return len(p), nil
+	return sent, s.broken
 }
+
+func (s *socket) timeStalled() time.Duration { return time.Duration(s.stalled.Load()) }
 
 // interruptLogin fails the reads of the login, a blocked one too.
 func (s *socket) interruptLogin() { _ = s.SetReadDeadline(time.Unix(1, 0)) }

@@ -13,14 +13,13 @@ import (
 // watched is a socket's place in an event loop.
 type watched struct {
 	loop *loop
-	// source is the connection's other socket, whose input is written to this one.
-	source *socket
+	// other is the connection's other socket. What is read from each is written to the other.
+	other *socket
 	// peerGone is set once the peer has closed, even behind unread bytes.
 	peerGone atomic.Bool
 	id       uint32
-	// gathering and stalling choose the events that are wanted. The loop's mutex
-	// guards their writes.
-	gathering, stalling bool
+	// gathering and stalling choose the events that are wanted.
+	gathering, stalling atomic.Bool
 
 	// room wakes a stalled write, to try again or see a new deadline.
 	room          chan struct{}
@@ -35,14 +34,21 @@ func (s *socket) hungUp() bool { return s.peerGone.Load() }
 // the last bytes raises no event of its own, so then the reads go on.
 func (s *socket) shortReadEmpties() bool { return !s.hungUp() }
 
-// stepAside must come before serving the socket waits or takes long. If the
-// loop's goroutine is serving it, another takes over the loop.
+// stepAside must come before serving the connection waits or takes long. If the
+// loop's goroutine is serving either of its sockets, another takes over the loop.
 func (s *socket) stepAside() {
 	if s.loop == nil {
 		return
 	}
-	if turn := s.loop.turn.Load(); uint32(turn) == s.id {
+	if turn := s.loop.turn.Load(); uint32(turn) == s.id || uint32(turn) == s.other.id {
 		s.loop.relieve(turn)
+	}
+}
+
+// beforeRead steps aside if a write is stalled: TLS may have to answer what it reads.
+func (s *socket) beforeRead() {
+	if s.stalling.Load() {
+		s.stepAside()
 	}
 }
 
@@ -50,7 +56,7 @@ func (s *socket) stepAside() {
 // its thread, because the runtime's timers are no finer than a millisecond.
 func (s *socket) gather(nap time.Duration) bool {
 	s.stepAside()
-	if !s.gathering && s.loop.rewatch(s, &s.gathering, true) != nil {
+	if !s.gathering.Load() && s.loop.rewatch(s, &s.gathering, true) != nil {
 		return false
 	}
 	_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(nap))), nil) // a signal only shortens it
@@ -58,7 +64,7 @@ func (s *socket) gather(nap time.Duration) bool {
 }
 
 func (s *socket) stopGathering() {
-	if s.gathering {
+	if s.gathering.Load() {
 		_ = s.loop.rewatch(s, &s.gathering, false) // changing a watch needs no resources
 	}
 }
@@ -72,11 +78,10 @@ func (s *socket) awaitRoom() error {
 		}
 		expired = time.After(time.Until(*deadline))
 	}
-	s.stepAside()
-	s.source.stepAside()
 	if err := s.loop.rewatch(s, &s.stalling, true); err != nil {
 		return err
 	}
+	s.stepAside()
 	select {
 	case <-s.room:
 	case <-expired:
@@ -126,10 +131,10 @@ func (s *socket) takeDescriptor() error {
 
 func (s *socket) wantedEvents() *unix.EpollEvent {
 	event := &unix.EpollEvent{Events: unix.EPOLLET | unix.EPOLLRDHUP, Fd: int32(s.id)}
-	if !s.gathering {
+	if !s.gathering.Load() {
 		event.Events |= unix.EPOLLIN
 	}
-	if s.stalling {
+	if s.stalling.Load() {
 		event.Events |= unix.EPOLLOUT
 	}
 	return event

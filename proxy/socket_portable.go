@@ -43,7 +43,8 @@ func (*watcher) watch(client, server *link) error {
 func (*socket) shortReadEmpties() bool { return false }
 
 // stepAside has nothing to do where no goroutine serves two connections.
-func (*socket) stepAside() {}
+func (*socket) stepAside()  {}
+func (*socket) beforeRead() {}
 
 func (*socket) gather(time.Duration) bool { return false }
 func (*socket) stopGathering()            {}

@@ -69,6 +69,9 @@ func upstreamOptions(text string) (url.Values, error) {
 	if filepath.IsAbs(text) {
 		return url.Values{"host": {text}}, nil
 	}
+	if _, err := strconv.Atoi(text); err == nil {
+		return nil, fmt.Errorf("upstream %s is only a port: write 127.0.0.1:%[1]s", text)
+	}
 	if !strings.Contains(text, "://") {
 		text = "postgres://" + text
 	}
