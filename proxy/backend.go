@@ -60,6 +60,9 @@ func (c *conn) relayReplies(data []byte) (used int, err error) {
 	unsent := 0 // data[unsent:used] is for the client
 	for used < len(data) {
 		if c.replyLeft == 0 {
+			if c.exchange.Load() == nil {
+				used += wholeRows(data[used:])
+			}
 			size, replacement, err := c.serverMessage(data[used:])
 			if err != nil {
 				return used, errors.Join(err, c.relayToClient(data[unsent:used]))
@@ -109,7 +112,7 @@ func (c *conn) serverMessage(data []byte) (size int, replacement []byte, err err
 		return 0, nil, outOfStep("a message %q of length %d", kind, size-1)
 	}
 	asking := c.exchange.Load()
-	if (kind == msgDataRow || kind == msgCopyData) && asking == nil {
+	if isRow(kind) && asking == nil {
 		c.hiding = false
 		return size, nil, nil
 	}

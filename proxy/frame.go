@@ -72,6 +72,21 @@ func messageSize(data []byte) int {
 	return 1 + int(int32(binary.BigEndian.Uint32(data[1:headerSize])))
 }
 
+// wholeRows returns the size of the complete rows that data starts with.
+func wholeRows(data []byte) int {
+	rest := data
+	for len(rest) >= headerSize && isRow(rest[0]) {
+		size := messageSize(rest)
+		if size < headerSize || size > len(rest) {
+			break
+		}
+		rest = rest[size:]
+	}
+	return len(data) - len(rest)
+}
+
+func isRow(kind byte) bool { return kind == msgDataRow || kind == msgCopyData }
+
 // cutString splits data after its first NUL-terminated string.
 func cutString(data []byte) (text, rest []byte, ok bool) {
 	end := bytes.IndexByte(data, 0)

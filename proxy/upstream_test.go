@@ -31,6 +31,7 @@ func TestUpstreamsAreSafeUnlessToldOtherwise(t *testing.T) {
 		{"postgres://app:planted@db.example/shop", false, "each client sends its own"},
 		{"postgres://app:planted@db.example:port", false, "must be one host:port"},
 		{"host=db.example password=planted", false, "must be one host:port"},
+		{"5432", false, "write 127.0.0.1:5432"},
 		{"db.example:99999", false, "not a number up to 65535"},
 	} {
 		var got string

@@ -142,8 +142,15 @@ func TestAStatementThatIgnoresCancelsLosesItsConnection(t *testing.T) {
 	// Long enough for the function to have started, on a busy machine too.
 	s := newStack(t, strings.Replace(timeSelects, "100ms", "2s", 1))
 	s.direct(`CREATE FUNCTION stubborn() RETURNS void LANGUAGE plpgsql AS
-		$$BEGIN FOR i IN 1..5 LOOP BEGIN PERFORM pg_sleep(20); EXCEPTION WHEN query_canceled THEN RAISE NOTICE 'no'; END; END LOOP; END$$`)
-	s.raw().send(query("SELECT stubborn()")).expect("RowDescription NOTICE NOTICE NOTICE FATAL:57014 closed")
+		$$BEGIN FOR i IN 1..8 LOOP BEGIN PERFORM pg_sleep(20); EXCEPTION WHEN query_canceled THEN RAISE NOTICE 'no'; END; END LOOP; END$$`)
+	c := s.raw().send(query("SELECT stubborn()"))
+	c.expect("RowDescription NOTICE NOTICE NOTICE")
+	// The server signals a process and then its group, so one cancel may be caught twice.
+	reply := c.next()
+	for reply == "NOTICE" {
+		reply = c.next()
+	}
+	want(t, "the end", reply+" "+c.next(), "FATAL:57014 closed")
 	if remedy := s.AwaitEvent("event.action", "query-timed-out").Get("pgmoat.remedy"); !strings.Contains(remedy, "pg_terminate_backend") {
 		t.Errorf("remedy: %q", remedy)
 	}

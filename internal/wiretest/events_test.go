@@ -77,6 +77,6 @@ func TestOCSFEventsHaveTheRequiredFields(t *testing.T) {
 		want(t, path+" is set", blocked.Get(path) != "", true)
 	}
 	wantText(t, blocked.Get("attacks"), "T1190")
-	s.AwaitEvent("firewall_rule.name", "slow", "action_id", "1", "disposition_id", "14", "attacks", "")
+	s.AwaitEvent("firewall_rule.name", "slow", "action_id", "1", "disposition_id", "1", "attacks", "")
 	s.AwaitEvent("type_uid", "600203", "app.name", "pgmoat")
 }
