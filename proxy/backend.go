@@ -86,9 +86,6 @@ func (c *conn) relayReplies(data []byte) (used int, err error) {
 		c.restartClock()
 	}
 	c.midMessage = c.replyLeft > 0 && !c.hiding
-	if c.server.streamed += used; c.replyLeft == 0 && used == len(data) {
-		c.server.streamed = 0
-	}
 	return used, c.relayToClient(data[unsent:used])
 }
 

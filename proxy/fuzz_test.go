@@ -3,13 +3,11 @@ package proxy
 import (
 	"bytes"
 	"net"
-	"os"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 	"go.uber.org/zap"
-	"golang.org/x/sys/unix"
 )
 
 // forbidden is the text that the test's session refuses.
@@ -69,21 +67,9 @@ func (r *recorder) Write(p []byte) (int, error) {
 // idleSocket is for the calls that need a descriptor. Nothing is sent on it.
 func idleSocket(f *testing.F) *socket {
 	f.Helper()
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
-	if err != nil {
-		f.Fatal(err)
-	}
-	file := os.NewFile(uintptr(pair[0]), "idle")
-	conn, err := net.FileConn(file)
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Cleanup(func() { conn.Close(); file.Close(); unix.Close(pair[1]) })
-	s, err := newSocket(conn)
-	if err != nil {
-		f.Fatal(err)
-	}
-	return s
+	ours, _ := socketPair(f)
+	f.Cleanup(ours.close)
+	return ours.socket
 }
 
 func fakeConn(idle *socket) (c *conn, client, server *recorder, session *fakeSession) {

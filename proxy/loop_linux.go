@@ -15,16 +15,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// patience is how long a loop may be seen serving one link before it is taken
-// over. It is the net under stepAside, for a delay that nothing foresaw.
-const patience = 10 * time.Millisecond
-
-// yieldInterval is below the 10 ms after which the runtime preempts a goroutine.
-// That would move the loop to another thread, and set the runtime's monitor polling.
-const yieldInterval = 7 * time.Millisecond
-
-// batchSize bounds the links that are served together, and so the buffers that they hold.
-const batchSize = 64
+const (
+	// batchSize bounds the links that are served together, and so the buffers that they hold.
+	batchSize = 64
+	// maxStreams is how many links with more than a buffer of input stay in a
+	// loop, a buffer each batch. Further ones get a goroutine.
+	maxStreams = 2
+	// patience is how long a leader may be seen in one step before it is relieved.
+	// It is the net under stepAside, for a delay that nothing foresaw.
+	patience = 20 * time.Millisecond
+	// yieldInterval is below the 10 ms after which the runtime preempts a
+	// goroutine, and its monitor thread starts polling.
+	yieldInterval = 8 * time.Millisecond
+)
 
 // watcher shares connections out among event loops. One goroutine that serves
 // many sockets in a row costs a quarter less than one for each.
@@ -64,13 +67,16 @@ type loop struct {
 	turn atomic.Uint64
 	// timed is set while the timer that checks on the leader runs.
 	timed atomic.Bool
-	// queue is a ring of the links that the leader has claimed. It and the next three belong to the leader.
+	// These belong to the leader. queue is a ring of the links that it has
+	// claimed for this batch, and streams are claimed for the next.
 	next, end uint8
 	queue     [math.MaxUint8 + 1]*link
+	streams   []*link
 	events    [batchSize]unix.EpollEvent
 	sends     sendBatch
 	yieldedAt time.Duration
-	epoll     int
+
+	epoll int
 	// bell is rung to end the loop. Its events have the id 0.
 	bell  int
 	owner *watcher
@@ -113,23 +119,14 @@ func (p *loop) add(l *link) error {
 		s.id = p.lastID
 	}
 	p.links[s.id] = l
-	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, s.fd, s.wantedEvents()))
-}
-
-// rewatch sets one of the socket's fields that choose its events. Those that
-// hold already are reported again.
-func (p *loop) rewatch(s *socket, field *atomic.Bool, value bool) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	field.Store(value)
-	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(p.epoll, unix.EPOLL_CTL_MOD, s.fd, s.wantedEvents()))
+	return s.register(unix.EPOLL_CTL_ADD)
 }
 
 func (p *loop) remove(s *socket) {
 	p.owner.mu.Lock()
 	defer p.owner.mu.Unlock()
 	// Closing is not enough while a child that is being started shares the descriptor.
-	_ = unix.EpollCtl(p.epoll, unix.EPOLL_CTL_DEL, s.fd, nil)
+	_ = s.register(unix.EPOLL_CTL_DEL)
 	p.mu.Lock()
 	delete(p.links, s.id)
 	p.mu.Unlock()
@@ -164,15 +161,27 @@ func (p *loop) lead() {
 			}
 			return
 		}
-		if !more {
-			continue
-		}
-		if p.enqueue(l); l.step == stepFlush {
-			p.sends.add(l.socket.other)
+		if more {
+			p.keep(l)
 		}
 	}
 	_, _ = unix.Close(p.epoll), unix.Close(p.bell)
 	p.sends.close()
+}
+
+// keep sees that a link's next step is taken.
+func (p *loop) keep(l *link) {
+	switch {
+	case l.step == stepFlush:
+		p.sends.add(l.socket.other)
+		p.enqueue(l)
+	case l.step != stepRead:
+		p.enqueue(l)
+	case len(p.streams) < maxStreams:
+		p.streams = append(p.streams, l)
+	default:
+		go l.serve()
+	}
 }
 
 func (p *loop) enqueue(l *link) {
@@ -186,14 +195,20 @@ func (p *loop) await() bool {
 		p.yieldedAt = at
 		runtime.Gosched()
 	}
-	for p.next, p.end = 0, 0; p.end == 0; {
+	timeout := -1
+	p.next, p.end = 0, 0
+	for _, l := range p.streams {
+		p.enqueue(l)
+		timeout = 0
+	}
+	p.streams = slices.Delete(p.streams, 0, len(p.streams))
+	for {
 		// With a valid descriptor, the only error is a signal.
-		n, _ := unix.EpollWait(p.epoll, p.events[:], -1)
-		if !p.hear(p.events[:max(n, 0)]) {
-			return false
+		n, _ := unix.EpollWait(p.epoll, p.events[p.end:], timeout)
+		if open := p.hear(p.events[p.end:][:max(n, 0)]); !open || p.end > 0 {
+			return open
 		}
 	}
-	return true
 }
 
 func (p *loop) hear(events []unix.EpollEvent) bool {

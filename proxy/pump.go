@@ -3,7 +3,6 @@ package proxy
 import (
 	"sync"
 	"sync/atomic"
-	"time"
 )
 
 // bufferSize is large enough that bulk data costs few system calls. A link holds
@@ -23,13 +22,6 @@ func releaseBuffer(buffer []byte) {
 		buffers.Put((*[bufferSize]byte)(buffer[:bufferSize]))
 	}
 }
-
-// The server sends a large result 8 kB at a time. Past streamSize, a short nap
-// turns several of those into one read, one write and one waking of the client.
-const (
-	streamSize = 128 << 10
-	streamNap  = 200 * time.Microsecond
-)
 
 // A consumer handles one direction of a connection.
 type consumer interface {
@@ -60,11 +52,8 @@ type pump struct {
 	claims  atomic.Int32
 	covered int32
 	step    step
-	// What this round's read came to.
-	arrived bool
-	readErr error
-	// streamed is set by the consumer: how much has come since the peer last had no more to send.
-	streamed int
+	// readErr is nil if this round's read filled the buffer.
+	readErr  error
 	consumer consumer
 }
 
@@ -106,7 +95,7 @@ func (l *link) advance() (more bool) {
 		}
 		//nolint:errorlint // never wrapped, and this runs for every message
 		if err = l.readErr; err == nil || err == errWouldBlock {
-			return l.expectsMore() || l.claims.Add(-l.covered) > 0
+			return err == nil || l.claims.Add(-l.covered) > 0
 		}
 	}
 	if err != nil {
@@ -122,11 +111,9 @@ func (l *link) receive() error {
 	if l.pending == nil {
 		l.pending = takeBuffer()
 	}
-	before := len(l.pending)
 	l.socket.drained = false
 	l.socket.beforeRead()
 	l.readErr = l.fill()
-	l.arrived = len(l.pending) > before
 	return nil
 }
 
@@ -145,23 +132,11 @@ func (l *link) offer() error {
 	return err
 }
 
-// expectsMore reports whether to read again without waiting for an event.
-func (l *link) expectsMore() bool {
-	if l.readErr == nil {
-		l.socket.stepAside() // there may be no end to it
-		return true
-	}
-	if l.streamed >= streamSize && l.arrived && l.socket.gather(streamNap) {
-		return true
-	}
-	l.socket.stopGathering()
-	return false
-}
-
 // fill reads until the buffer is full, which is nil, or a read fails.
 func (l *link) fill() error {
 	if len(l.pending) == cap(l.pending) {
 		// The consumer waits for a whole message, whose length it has checked.
+		l.socket.stepAside()
 		grown := append(make([]byte, 0, 2*len(l.pending)), l.pending...)
 		releaseBuffer(l.pending)
 		l.pending = grown

@@ -18,8 +18,8 @@ type watched struct {
 	// peerGone is set once the peer has closed, even behind unread bytes.
 	peerGone atomic.Bool
 	id       uint32
-	// gathering and stalling choose the events that are wanted.
-	gathering, stalling atomic.Bool
+	// stalling is set while a write waits for room.
+	stalling atomic.Bool
 
 	// room wakes a stalled write, to try again or see a new deadline.
 	room          chan struct{}
@@ -52,23 +52,6 @@ func (s *socket) beforeRead() {
 	}
 }
 
-// gather sleeps while input piles up unreported, until stopGathering. It blocks
-// its thread, because the runtime's timers are no finer than a millisecond.
-func (s *socket) gather(nap time.Duration) bool {
-	s.stepAside()
-	if !s.gathering.Load() && s.loop.rewatch(s, &s.gathering, true) != nil {
-		return false
-	}
-	_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(nap))), nil) // a signal only shortens it
-	return true
-}
-
-func (s *socket) stopGathering() {
-	if s.gathering.Load() {
-		_ = s.loop.rewatch(s, &s.gathering, false) // changing a watch needs no resources
-	}
-}
-
 // awaitRoom returns when a write is worth trying again.
 func (s *socket) awaitRoom() error {
 	var expired <-chan time.Time
@@ -78,7 +61,7 @@ func (s *socket) awaitRoom() error {
 		}
 		expired = time.After(time.Until(*deadline))
 	}
-	if err := s.loop.rewatch(s, &s.stalling, true); err != nil {
+	if err := s.setStalling(true); err != nil {
 		return err
 	}
 	s.stepAside()
@@ -86,7 +69,7 @@ func (s *socket) awaitRoom() error {
 	case <-s.room:
 	case <-expired:
 	}
-	return s.loop.rewatch(s, &s.stalling, false)
+	return s.setStalling(false)
 }
 
 func (s *socket) wakeWriter() {
@@ -129,13 +112,17 @@ func (s *socket) takeDescriptor() error {
 	return nil
 }
 
-func (s *socket) wantedEvents() *unix.EpollEvent {
-	event := &unix.EpollEvent{Events: unix.EPOLLET | unix.EPOLLRDHUP, Fd: int32(s.id)}
-	if !s.gathering.Load() {
-		event.Events |= unix.EPOLLIN
-	}
+// setStalling is called with s.out held. Events that hold already are reported again.
+func (s *socket) setStalling(stalling bool) error {
+	s.stalling.Store(stalling)
+	return s.register(unix.EPOLL_CTL_MOD)
+}
+
+func (s *socket) register(operation int) error {
+	event := &unix.EpollEvent{Events: unix.EPOLLET | unix.EPOLLIN | unix.EPOLLRDHUP, Fd: int32(s.id)}
+	// If it were always wanted, a Unix socket would report room after each of the peer's reads.
 	if s.stalling.Load() {
 		event.Events |= unix.EPOLLOUT
 	}
-	return event
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(s.loop.epoll, operation, s.fd, event))
 }

@@ -46,9 +46,6 @@ func (*socket) shortReadEmpties() bool { return false }
 func (*socket) stepAside()  {}
 func (*socket) beforeRead() {}
 
-func (*socket) gather(time.Duration) bool { return false }
-func (*socket) stopGathering()            {}
-
 func (s *socket) awaitRoom() error {
 	return s.raw.Write(func(fd uintptr) bool { return polled(fd, unix.POLLOUT) != 0 })
 }

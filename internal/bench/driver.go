@@ -30,7 +30,7 @@ func (r *rig) startDriver(ctx context.Context, addr, database string, t trial) (
 	for i := range t.clients {
 		conn, err := pgconn.Connect(ctx, url)
 		if err == nil {
-			l.clients.Go(func() error { return l.drive(ctx, conn, t.workload, r.Scale, &l.done[i]) })
+			l.clients.Go(func() error { return l.drive(ctx, conn, t.workload, r.readScale(), &l.done[i]) })
 			err = conn.Exec(ctx, t.workload.setup).Close()
 		}
 		if err != nil {

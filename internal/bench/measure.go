@@ -10,7 +10,7 @@ import (
 )
 
 // warmUpRounds do not count, because a new server process is slow at first.
-const warmUpRounds = 3
+const warmUpRounds = 5
 
 // A load is a contender's clients. They stay connected from turn to turn, so
 // turns can be short enough for every contender to meet the same machine.

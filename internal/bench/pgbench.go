@@ -35,6 +35,9 @@ func (r *rig) startPgbench(ctx context.Context, addr, database string, t trial) 
 		"--no-vacuum", "--protocol=" + t.mode, "--progress=1", "--time=86400", "--log", "--log-prefix=" + filepath.Join(dir, "log"),
 		"--client=" + strconv.Itoa(t.clients), "--jobs=" + strconv.Itoa(min(t.clients, runtime.NumCPU())),
 	}, t.workload.pgbenchArgs...)...)
+	if !t.workload.locksRows {
+		l.cmd.Args = append(l.cmd.Args, "--define=scale="+strconv.Itoa(r.readScale()))
+	}
 	l.cmd.Env = append(l.cmd.Env, "PGSSLMODE="+t.sslMode(), "LC_ALL=C")
 	l.cmd.Stdin = strings.NewReader(t.workload.pgbenchScript)
 	if err := l.start(ctx); err != nil {

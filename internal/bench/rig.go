@@ -168,6 +168,11 @@ func (r *rig) load(ctx context.Context) error {
 	return r.server.Exec(ctx, sharedDatabase, "VACUUM")
 }
 
+// readScale is the part of the accounts that read-only work touches. A server
+// process is slow until it has mapped their pages, which for all of them takes
+// longer than a trial, and would favour whoever had the better start.
+func (r *rig) readScale() int { return max(r.Scale/10, 1) }
+
 // databaseFor gives a contender that locks rows a database of its own, because
 // it keeps those locks between its turns.
 func (r *rig) databaseFor(ctx context.Context, contender int, w *workload) (string, error) {
