@@ -53,8 +53,10 @@ const (
 func (a *analysis) findParts(t, inner *sqltext.Text) {
 	afterSetup := false
 	for _, statement := range t.Statements() {
-		p := partOf(t, statement)
-		if p != nil && len(a.parts) < maxParts {
+		if len(a.parts) == maxParts {
+			return
+		}
+		if p := partOf(t, statement); p != nil {
 			p.afterSetup = afterSetup
 			switch {
 			case p.kind == executes || p.kind == fetches || p.kind == closes:

@@ -27,6 +27,7 @@ type Text struct {
 	decoded    []byte
 	escapes    []unicodeEscape
 	statements []Statement
+	split      bool // statements is up to date
 	outline
 }
 
@@ -36,7 +37,7 @@ func (t *Text) Lex(sql []byte, d Dialect) error {
 	sql = d.Encoding.Decode(&t.decoded, sql)
 	t.SQL, t.Dialect, t.ValuesRead = sql, Dialect{BackslashEscapes: d.BackslashEscapes}, false
 	t.Tokens, t.Comments, t.escapes, t.read = t.Tokens[:0], t.Comments[:0], t.escapes[:0], t.read[:0]
-	t.parsed = false
+	t.split, t.parsed = false, false
 
 	scanner := NewScanner(sql, d)
 	for from := 0; ; {
@@ -45,7 +46,9 @@ func (t *Text) Lex(sql []byte, d Dialect) error {
 		if more {
 			to = int(token.Start)
 		}
-		t.lexCode(sql[:to], from)
+		if from < to {
+			t.lexCode(from, to)
+		}
 		if len(t.Tokens)+len(t.Comments) > MaxTokens {
 			return ErrTooManyTokens
 		}
@@ -61,7 +64,7 @@ func (t *Text) add(token Token) {
 	n := len(t.Tokens)
 	switch {
 	case token.Kind == Comment:
-		t.Comments = append(t.Comments, token)
+		t.Comments = push(t.Comments, token, int(token.Start), len(t.SQL))
 		return
 	case token.Kind == String && n >= 2 && t.Tokens[n-1].Is(KwUescape) && t.Tokens[n-2].Flags&UnicodeEscapes != 0:
 		// The server's lexer also folds UESCAPE 'c' into the token before it.
@@ -71,6 +74,9 @@ func (t *Text) add(token Token) {
 	case token.Kind == QuotedName:
 		token.Word = t.quotedWord(token)
 	}
+	if n == cap(t.Tokens) {
+		t.Tokens = grown(t.Tokens, int(token.Start), len(t.SQL))
+	}
 	t.Tokens = append(t.Tokens, token)
 }
 
@@ -79,9 +85,9 @@ var punctuation = [256]Kind{
 	',': Comma, ';': Semicolon, '.': Dot, ':': Colon,
 }
 
-// lexCode adds the words, operators and punctuation of src[i:].
-func (t *Text) lexCode(src []byte, i int) {
-	tokens := t.Tokens
+// lexCode adds the words, operators and punctuation of t.SQL[i:to].
+func (t *Text) lexCode(i, to int) {
+	src, tokens := t.SQL[:to], t.Tokens
 	for i < len(src) && len(tokens) <= MaxTokens {
 		b := src[i]
 		class := classes[b]
@@ -89,27 +95,39 @@ func (t *Text) lexCode(src []byte, i int) {
 			i++
 			continue
 		}
-		token, end := Token{Start: uint32(i), Kind: punctuation[b]}, i+1
+		if len(tokens) == cap(tokens) {
+			tokens = grown(tokens, i, len(t.SQL))
+		}
+		token, end := Token{Start: uint32(i), form: form{Kind: punctuation[b]}}, i+1
 		switch {
 		case class&classLetter != 0:
-			end = skip(src, end, classInName)
-			token.Kind, token.Word = Bare, lookUpWord(src[i:end])
+			head := eightBytesAt(t.SQL, i)
+			size := nameBytes(head)
+			if end = min(i+size, to); size == 8 {
+				end = nameEnd(t.SQL, i+size, to)
+			}
+			token.Kind, token.Word = Bare, lookUpHead(headOf(head, end-i), src[i:end])
 		case class&classOperator != 0:
 			var runEnd int
 			end, runEnd = operatorEnd(src, i)
 			token.Kind = Operator
 			for ; end < runEnd && len(tokens) <= MaxTokens; end++ {
 				token.End = uint32(end)
-				tokens = append(tokens, token)
+				tokens = push(tokens, token, end, len(t.SQL))
 				token.Start = token.End
 			}
-		case b == ':' && byteAt(src, end) == ':':
+		case b != ':':
+		case byteAt(src, end) == ':':
 			token.Kind, end = Cast, end+1
-		case b == ':' && byteAt(src, end) == '=':
+		case byteAt(src, end) == '=':
 			token.Kind, end = Operator, end+1
 		}
 		token.End, i = uint32(end), end
 		tokens = append(tokens, token)
+		// Whether a space follows is hard to predict, so it is counted and not tested.
+		if i < len(src) {
+			i += int(classes[src[i]] & classSpace)
+		}
 	}
 	t.Tokens = tokens
 }

@@ -1,6 +1,9 @@
 package sqltext
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 const (
 	// markedBytes is how many bytes one call of [marksAt] covers.
@@ -36,6 +39,33 @@ func marksOf(word uint64) uint64 {
 		(low + (0x80-'-')*everyByte) ^ (low + (0x7f-'-')*everyByte) ^
 		(low + (0x80-'/')*everyByte) ^ (low + (0x7f-'9')*everyByte)
 	return highBits &^ (outside | word) * gather & (0xff << 56)
+}
+
+// eightBytesAt returns the bytes from src[at] on, with zeros past the end.
+func eightBytesAt(src []byte, at int) uint64 {
+	if at+8 <= len(src) {
+		return binary.LittleEndian.Uint64(src[at:])
+	}
+	return lastBytes(src) >> (8 * uint(at+8-len(src)))
+}
+
+// nameBytes returns how many of the word's first bytes could continue a name.
+func nameBytes(word uint64) int {
+	low := word &^ highBits
+	folded := low | 0x20*everyByte
+	inside := (folded + (0x80-'a')*everyByte) ^ (folded + (0x7f-'z')*everyByte) ^
+		(low + (0x80-'0')*everyByte) ^ (low + (0x7f-'9')*everyByte) ^
+		(low + (0x80-'_')*everyByte) ^ (low + (0x7f-'_')*everyByte) ^
+		(low + (0x80-'$')*everyByte) ^ (low + (0x7f-'$')*everyByte)
+	return bits.TrailingZeros64(highBits&^(inside|word)) / 8
+}
+
+// nameEnd returns where a name that runs up to offset i ends, or else to.
+func nameEnd(src []byte, i, to int) int {
+	for size := 8; size == 8 && i < to; i += size {
+		size = nameBytes(eightBytesAt(src, i))
+	}
+	return min(i, to)
 }
 
 // lastBytes returns the last eight bytes of src, with zeros before a shorter one.

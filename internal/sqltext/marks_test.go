@@ -2,8 +2,11 @@ package sqltext
 
 import (
 	"bytes"
+	"runtime"
 	"slices"
+	"strings"
 	"testing"
+	"unsafe"
 
 	"pgregory.net/rapid"
 )
@@ -45,4 +48,44 @@ func TestPassingOverNamesFindsTheSameValues(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestNamesEndAndAreKnownAsByteByByte(t *testing.T) {
+	known := map[string]Word{}
+	for word := Word(1); word < Words; word++ {
+		known[word.String()] = word
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		src := []byte(Word(rapid.IntRange(1, int(Words)-1).Draw(t, "word")).String())
+		if rapid.Bool().Draw(t, "upper") {
+			src = bytes.ToUpper(src)
+		}
+		src = append(src[:rapid.IntRange(1, len(src)).Draw(t, "kept")], rapid.SliceOfN(rapid.Byte(), 0, 12).Draw(t, "rest")...)
+		end := skip(src, 0, classInName)
+		if got := nameEnd(src, 0, len(src)); got != end {
+			t.Fatalf("%q ends at %d, want %d", src, got, end)
+		}
+		lower := make([]byte, end)
+		for i := range lower {
+			lower[i] = lowerASCII(src[i])
+		}
+		if got := lookUpWord(src[:end]); got != known[string(lower)] {
+			t.Fatalf("%q is taken for %q", src[:end], got)
+		}
+	})
+}
+
+func TestALargeTextAllocatesLittleMoreThanItKeeps(t *testing.T) {
+	const items = 500_000
+	sql := []byte("SELECT 1 WHERE a IN (" + strings.Repeat("123456, ", items) + "1)")
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	var text Text
+	if err := text.Lex(sql, Dialect{}); err != nil {
+		t.Fatal(err)
+	}
+	runtime.ReadMemStats(&after)
+	if allocated, kept := after.TotalAlloc-before.TotalAlloc, uint64(len(text.Tokens))*uint64(unsafe.Sizeof(Token{})); allocated > kept*3/2 {
+		t.Errorf("%d bytes allocated for %d of tokens", allocated, kept)
+	}
 }

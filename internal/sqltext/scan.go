@@ -38,13 +38,15 @@ func (s *Scanner) next(all bool) (Token, bool) {
 			}
 			s.marks, s.marked = marksAt(src, from), from+markedBytes
 		}
-		i := s.takeMark()
+		i := s.firstMark()
+		s.marks &= s.marks - 1
 		switch b := src[i]; {
 		case b == '"':
-			if !all && s.passesPlainName() {
-				continue
-			}
-			if token := s.quotedName(i); all {
+			if end := s.plainNameEnd(i); end > 0 {
+				if s.pos, s.marks = end, s.marks&(s.marks-1); all {
+					return Token{Start: uint32(i), End: uint32(end), form: form{Kind: QuotedName}}, true
+				}
+			} else if token := s.quotedName(i); all {
 				return token, true
 			}
 		case b-'0' < 10:
@@ -68,31 +70,22 @@ func (s *Scanner) next(all bool) (Token, bool) {
 	}
 }
 
-// takeMark removes the first mark, and returns its offset.
-func (s *Scanner) takeMark() int {
-	at := s.marked - markedBytes + bits.TrailingZeros64(s.marks)
-	s.marks &= s.marks - 1
-	return at
-}
+func (s *Scanner) firstMark() int { return s.marked - markedBytes + bits.TrailingZeros64(s.marks) }
 
-// passesPlainName passes over a quoted name if the next mark is a quote. Should
-// that be the first of a doubled pair, passing over two names comes to the same.
-func (s *Scanner) passesPlainName() bool {
-	if s.marks == 0 {
-		return false
+// plainNameEnd is the short way to the end of most quoted names, whose closing
+// quote is the next mark. It returns 0 for any other.
+func (s *Scanner) plainNameEnd(quote int) int {
+	at := s.firstMark()
+	if s.marks == 0 || s.src[at] != '"' || byteAt(s.src, at+1) == '"' || quote > 0 && s.src[quote-1] == '&' {
+		return 0
 	}
-	at := s.marked - markedBytes + bits.TrailingZeros64(s.marks)
-	if s.src[at] != '"' {
-		return false
-	}
-	s.pos, s.marks = at+1, s.marks&(s.marks-1)
-	return true
+	return at + 1
 }
 
 func (s *Scanner) emit(kind Kind, start, end int, flags Flags) Token {
 	s.pos = end
 	s.marks &= ^uint64(0) << uint(end+markedBytes-s.marked)
-	return Token{Start: uint32(start), End: uint32(end), Kind: kind, Flags: flags}
+	return Token{Start: uint32(start), End: uint32(end), form: form{kind, flags}}
 }
 
 // continuesName reports whether a name runs up to offset i.

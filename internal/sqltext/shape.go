@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 )
@@ -45,7 +46,7 @@ var shapeTruths = [...]string{TruthUnknown: "{const}", TruthTrue: "{true}", Trut
 // shapeFrame is a bracket or CASE that is open while a shape is written.
 type shapeFrame struct {
 	// The item being written starts at item, and the one before it at previous.
-	previous, item int
+	previous, item int32
 	folds          bool // equal items in a row are written once
 	rows           bool // a VALUES list, whose items end with their brackets
 	isCase         bool
@@ -79,6 +80,13 @@ func (t *Text) AppendMarkedShape(dst []byte, marks *[]ShapeMark) []byte {
 	return w.out[:len(w.out)-1]
 }
 
+// roomForWord is enough for most tokens, so that a large shape is seldom left to append.
+const roomForWord = 2 * maxName
+
+const commaBytes = int32(len(", "))
+
+func (w *shapeWriter) offset() int32 { return int32(len(w.out)) }
+
 // word writes one word and the space after it.
 func (w *shapeWriter) word(word string) { w.out = append(append(w.out, word...), ' ') }
 
@@ -93,6 +101,9 @@ func (w *shapeWriter) text() {
 			if i >= end {
 				w.word(shapeRest)
 				return
+			}
+			if cap(w.out)-len(w.out) < roomForWord {
+				w.out = slices.Grow(grown(w.out, i, len(t.Tokens)), roomForWord)
 			}
 			if i == statement.From && n > 0 {
 				w.word(";")
@@ -153,12 +164,12 @@ func (w *shapeWriter) token(i int) {
 	frame := &t.frames[len(t.frames)-1]
 	switch {
 	case token.Kind == Comma:
-		w.fold(frame, len(", "))
+		w.fold(frame, commaBytes)
 		w.word(",")
-		frame.item = len(w.out)
+		frame.item = w.offset()
 	case token.Kind == Open, token.Kind == OpenBracket:
 		w.out = append(w.out, t.SQL[token.Start], ' ')
-		t.frames = append(t.frames, shapeFrame{item: len(w.out), folds: token.Kind == OpenBracket || before.Is(KwIn)})
+		t.frames = push(t.frames, shapeFrame{item: w.offset(), folds: token.Kind == OpenBracket || before.Is(KwIn)}, i, len(t.Tokens))
 	case token.Kind == Close, token.Kind == CloseBracket:
 		w.close(token)
 	case token.Kind == Operator && t.isSign(i):
@@ -176,20 +187,20 @@ func (w *shapeWriter) token(i int) {
 func (w *shapeWriter) close(token Token) {
 	t := w.t
 	if last := len(t.frames) - 1; last > 0 {
-		w.fold(&t.frames[last], len(", "))
+		w.fold(&t.frames[last], commaBytes)
 		t.frames = t.frames[:last]
 	}
 	w.out = append(w.out, t.SQL[token.Start], ' ')
 	if frame := &t.frames[len(t.frames)-1]; frame.rows {
 		frame.folds = true
-		w.fold(frame, len(", "))
+		w.fold(frame, commaBytes)
 		frame.folds = false
 	}
 }
 
 // fold ends an item, and drops it with its separator if it repeats the one before.
-func (w *shapeWriter) fold(frame *shapeFrame, separator int) {
-	if !frame.folds || frame.item > len(w.out) {
+func (w *shapeWriter) fold(frame *shapeFrame, separator int32) {
+	if !frame.folds || frame.item > w.offset() {
 		return
 	}
 	end := frame.item - separator
@@ -224,7 +235,7 @@ func (w *shapeWriter) name(token Token, qualified bool) {
 	}
 	if frame.isCase && (keyword == KwWhen || keyword == KwElse || keyword == KwEnd) {
 		w.fold(frame, 0)
-		frame.item, frame.folds = len(w.out), keyword == KwWhen
+		frame.item, frame.folds = w.offset(), keyword == KwWhen
 	}
 
 	var buffer [2 * maxName]byte
@@ -241,7 +252,7 @@ func (w *shapeWriter) name(token Token, qualified bool) {
 	case keyword == KwEnd && frame.isCase:
 		t.frames = t.frames[:len(t.frames)-1]
 	case keyword == KwValues:
-		*frame = shapeFrame{item: len(w.out), rows: true, isCase: frame.isCase}
+		*frame = shapeFrame{item: w.offset(), rows: true, isCase: frame.isCase}
 	case !frame.isCase && roles[keyword] == roleStop:
 		frame.rows, frame.folds = false, frame.folds && keyword != KwSelect
 	}
@@ -260,6 +271,9 @@ func isPlainName(name []byte) bool {
 // serial number, date or random hexadecimal string with #.
 func maskGenerated(name []byte) []byte {
 	const fewestHex, fewestDigits = 6, 2
+	if !slices.ContainsFunc(name, func(b byte) bool { return b-'0' < 10 }) {
+		return name
+	}
 	out := name[:0]
 	for i := 0; i < len(name); {
 		// The run takes whole parts, between _ or -, as long as they are hexadecimal.
@@ -315,7 +329,11 @@ func (t *Text) generatedName(s Statement) int {
 // appendPrintable appends text with control characters and invalid bytes
 // escaped. As one word of a shape, it may hold no space, quote or backslash either.
 func appendPrintable(dst, text []byte, oneWord bool) []byte {
-	for len(text) > 0 {
+	ascii := 0
+	for ascii < len(text) && text[ascii]-'#' <= '~'-'#' && text[ascii] != '\\' {
+		ascii++
+	}
+	for dst, text = append(dst, text[:ascii]...), text[ascii:]; len(text) > 0; {
 		r, size := utf8.DecodeRune(text)
 		plain := r > ' ' && r <= '~' || r == ' ' && !oneWord || r > ' ' && r != utf8.RuneError && unicode.IsPrint(r)
 		if plain && (!oneWord || r != '"' && r != '\\') {

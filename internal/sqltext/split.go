@@ -15,29 +15,32 @@ type Statement struct {
 }
 
 // Statements splits the text as the server does, leaving out empty statements.
-// The slice is lent until the next call.
+// The slice is lent until the next Lex.
 func (t *Text) Statements() []Statement {
-	t.statements = t.statements[:0]
+	if t.split {
+		return t.statements
+	}
+	t.statements, t.split = t.statements[:0], true
 	for from := 0; from < len(t.Tokens); {
 		to := t.statementEnd(from)
 		if to > from {
-			t.statements = append(t.statements, t.Classify(from, to))
+			t.statements = push(t.statements, t.Classify(from, to), from, len(t.Tokens))
 		}
 		from = to + 1
 	}
 	return t.statements
 }
 
+// depthChanges spares a branch on each token, which would be hard to predict.
+var depthChanges = [256]int8{Open: 1, Close: -1}
+
 // statementEnd returns the index of the semicolon that ends the statement. The
 // actions of a rule and the body of BEGIN ATOMIC hold semicolons of their own.
 func (t *Text) statementEnd(from int) int {
 	routine, depth, bodies := t.createsRoutine(from), 0, 0
 	for i := from; i < len(t.Tokens); i++ {
-		switch token := t.Tokens[i]; {
-		case token.Kind == Open:
-			depth++
-		case token.Kind == Close:
-			depth--
+		token := t.Tokens[i]
+		switch depth += int(depthChanges[token.Kind]); {
 		case token.Kind == Semicolon && depth <= 0 && bodies == 0:
 			return i
 		case !routine || depth != 0:
@@ -112,12 +115,9 @@ func (t *Text) commandAfterWith(from, to int) Command {
 func (t *Text) Closing(open, to int) int {
 	depth := 0
 	for i := open; i < to; i++ {
-		if kind := t.Tokens[i].Kind; kind == Open {
-			depth++
-		} else if kind == Close {
-			if depth--; depth == 0 {
-				return i
-			}
+		kind := t.Tokens[i].Kind
+		if depth += int(depthChanges[kind]); depth == 0 && kind == Close {
+			return i
 		}
 	}
 	return to
@@ -170,7 +170,7 @@ func (t *Text) reachesSet(i int) bool {
 func (t *Text) nestedWrites(from, to int) CommandSet {
 	var found CommandSet
 	for i := from + 1; i < to; i++ {
-		if t.Tokens[i].Word != 0 {
+		if Writes.Has(commandLedBy[t.Tokens[i].Word]) {
 			found |= t.writeAt(i).Set()
 		}
 	}

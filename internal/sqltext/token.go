@@ -47,6 +47,11 @@ type Token struct {
 	Start, End uint32
 	// Word is set for a Bare or QuotedName token that spells a known word.
 	Word  Word
+	form
+}
+
+// form is apart because the compiler keeps a struct in registers only up to four fields.
+type form struct {
 	Kind  Kind
 	Flags Flags
 }

@@ -36,8 +36,8 @@ type family struct {
 
 func (p *parser) parse(t *Text) {
 	p.t, p.TooDeep = t, false
-	p.Nodes, p.Roots = append(p.Nodes[:0], Node{}), p.Roots[:0]
-	p.Statements = append(p.Statements[:0], t.Statements()...)
+	p.Statements = t.Statements()
+	p.Nodes, p.Roots = append(p.Nodes[:0], Node{}), slices.Grow(p.Roots[:0], len(p.Statements))
 	for _, statement := range p.Statements {
 		p.tokens, p.pos = t.Tokens[:statement.To], statement.From
 		p.aliases, p.qualifiers, p.withNames = p.aliases[:0], p.qualifiers[:0], p.withNames[:0]
@@ -88,8 +88,12 @@ func (p *parser) adopt(f *family, child NodeID, join Op) {
 // finish adds the node that starts at token from and ends here.
 func (p *parser) finish(kind NodeKind, from, name int, f family) NodeID {
 	id := NodeID(len(p.Nodes))
-	p.Nodes = append(p.Nodes, Node{})
+	if len(p.Nodes) == cap(p.Nodes) {
+		p.Nodes = grown(p.Nodes, p.pos, len(p.t.Tokens))
+	}
+	p.Nodes = p.Nodes[:id+1]
 	node := &p.Nodes[id]
+	*node = Node{}
 	node.From, node.To, node.Name = int32(from), int32(p.pos), int32(name)
 	node.Child, node.Kind, node.Clause, node.Uses, node.Marks = f.first, kind, p.clause, f.uses, f.marks
 	for child := f.first; child != 0; child = p.Nodes[child].Next {

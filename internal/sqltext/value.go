@@ -40,15 +40,20 @@ func (t *Text) escapeOf(token Token) byte {
 // quotedWord returns the known word that a quoted name spells, in lower case
 // as the server's own names are.
 func (t *Text) quotedWord(token Token) Word {
-	name := t.SQL[token.Start+1 : max(token.End-1, token.Start+1)]
 	if token.Flags != 0 {
 		var buffer [2 * maxName]byte
-		name = t.AppendName(buffer[:0], token)
+		name := t.AppendName(buffer[:0], token)
+		return exactly(lookUpWord(name), name)
 	}
-	if word := lookUpWord(name); word != 0 && word.String() == string(name) {
-		return word
+	name := t.SQL[token.Start+1 : token.End-1]
+	return exactly(lookUpHead(headOf(eightBytesAt(t.SQL, int(token.Start)+1), len(name)), name), name)
+}
+
+func exactly(word Word, name []byte) Word {
+	if word == 0 || word.String() != string(name) {
+		return 0
 	}
-	return 0
+	return word
 }
 
 // AppendName appends the name that the server reads in a Bare or QuotedName

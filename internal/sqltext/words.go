@@ -358,16 +358,18 @@ const Words = Word(len(wordNames))
 func (w Word) String() string { return wordNames[w] }
 
 // wordTable is an open-addressed hash table, sparse enough that most other
-// words land on an empty slot.
-var wordTable = func() (table [wordTableSize]Word) {
-	for word, name := range wordNames[1:] {
-		slot := wordSlot([]byte(name))
+// words land on an empty slot. wordHeads holds each word's [headOf].
+var wordTable, wordHeads = func() (table [wordTableSize]Word, heads [Words]uint64) {
+	for word := Word(1); word < Words; word++ {
+		name := []byte(word.String())
+		heads[word] = headOf(eightBytesAt(name, 0), len(name))
+		slot := wordSlot(heads[word], name)
 		for table[slot] != 0 {
 			slot = (slot + 1) % wordTableSize
 		}
-		table[slot] = Word(word + 1)
+		table[slot] = word
 	}
-	return table
+	return table, heads
 }()
 
 const (
@@ -375,19 +377,23 @@ const (
 	wordTableSize = 1 << wordTableBits
 )
 
-// wordSlot hashes a word's length and four of its bytes, ignoring letter case.
-func wordSlot(word []byte) uint32 {
-	n := len(word)
-	sample := uint32(word[0]) | uint32(word[n/3])<<8 | uint32(word[2*n/3])<<16 | uint32(word[n-1])<<24
-	return ((sample | 0x20202020) + uint32(n)*0x9E3779B9) * 0x85EBCA6B >> (32 - wordTableBits)
+// headOf returns the first eight bytes of a word of some size, in one letter
+// case. It tells all shorter names apart.
+func headOf(first uint64, size int) uint64 {
+	return (first | 0x20*everyByte) &^ (^uint64(0) << (8 * uint(size)))
 }
 
-func lookUpWord(word []byte) Word {
-	if len(word) == 0 {
-		return 0
-	}
-	for slot := wordSlot(word); ; slot = (slot + 1) % wordTableSize {
-		if found := wordTable[slot]; found == 0 || equalFold(word, wordNames[found]) {
+func wordSlot(head uint64, word []byte) uint64 {
+	return (head + uint64(len(word))) * 0x9E3779B97F4A7C15 >> (64 - wordTableBits)
+}
+
+// lookUpWord may take a byte that no name holds for one that does.
+func lookUpWord(word []byte) Word { return lookUpHead(headOf(eightBytesAt(word, 0), len(word)), word) }
+
+func lookUpHead(head uint64, word []byte) Word {
+	for slot := wordSlot(head, word); ; slot = (slot + 1) % wordTableSize {
+		found := wordTable[slot]
+		if found == 0 || wordHeads[found] == head && (len(word) < 8 || equalFold(word, wordNames[found])) {
 			return found
 		}
 	}
