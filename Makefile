@@ -15,13 +15,22 @@ tools: build
 
 test: tools
 	go test -timeout=30m $(TESTFLAGS) ./...
+	go test $(TESTFLAGS) -tags portable ./proxy
+	cd benchmarks && go test $(TESTFLAGS) .
 
 demo: build
 	@scripts/tools.sh postgresql
 	@bin/pgmoat-lab demo
 
+# BENCHFLAGS chooses work on the wire. Without it, every ratio comes in one table.
 bench: tools
+ifdef BENCHFLAGS
 	bin/pgmoat-lab bench $(BENCHFLAGS)
+else
+	@scripts/tools.sh python3-sklearn
+	cd benchmarks && go run . $(if $(TRAFFIC),-traffic "$(abspath $(TRAFFIC))") >../bin/bench-rows.tsv
+	bin/pgmoat-lab bench --more-rows bin/bench-rows.tsv
+endif
 
 fuzz: tools
 	scripts/fuzz.sh $(FUZZTIME) $(FUZZ)
@@ -59,6 +68,8 @@ lint: lint-go lint-shell lint-clients
 lint-go:
 	@scripts/tools.sh golangci-lint
 	golangci-lint run --build-tags clients ./...
+	golangci-lint run --build-tags portable ./proxy
+	GOOS=darwin CGO_ENABLED=0 go build $$(go list -f '{{.ImportPath}} {{.Deps}}' ./... | awk '!/pg_query_go/ {print $$1}')
 	cd clients/go && golangci-lint run ./...
 	cd benchmarks && golangci-lint run ./...
 
@@ -70,6 +81,7 @@ lint-clients: $(NODE_MODULES) $(JAVA_CLASSES)
 	@scripts/install-clients.sh libraries
 	@scripts/tools.sh ruff mypy
 	cd clients/python && ruff check && ruff format --check && mypy
+	cd benchmarks && ruff check && ruff format --check && mypy
 	cd clients/node && npm run --silent lint
 	ruby -wc clients/apps/redmine_visit.rb
 

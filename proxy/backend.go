@@ -41,21 +41,13 @@ func (c fromServer) ended(err error) {
 	close(c.backendEnd)
 }
 
+func (c fromServer) flush() error { return clientWriteError(c.client.socket.uncork()) }
+
+// consume relays the replies in data and returns how many bytes it used.
 func (c fromServer) consume(data []byte) (used int, err error) {
 	c.client.socket.lock(&c.toClient)
 	defer c.toClient.Unlock()
 	c.client.socket.cork()
-	if used, err = c.relayReplies(data); err != nil {
-		_ = c.client.socket.uncork() // the first failure is the one to report
-	}
-	return used, err
-}
-
-func (c fromServer) flush() error { return clientWriteError(c.client.socket.uncork()) }
-
-// relayReplies relays the replies in data and returns how many bytes it used.
-func (c *conn) relayReplies(data []byte) (used int, err error) {
-	defer c.failOnPanic(&err)
 	c.clock = 0
 	unsent := 0 // data[unsent:used] is for the client
 	for used < len(data) {

@@ -94,19 +94,11 @@ func (c *conn) serve() {
 // survivePanic keeps a bug that one connection meets from reaching the others.
 func (c *conn) survivePanic() {
 	if problem := recover(); problem != nil {
-		c.abortForBug(problem)
+		c.panicked(problem)
 	}
 }
 
-// failOnPanic is survivePanic for a consumer, whose pump must then end.
-func (c *conn) failOnPanic(err *error) {
-	if problem := recover(); problem != nil {
-		c.abortForBug(problem)
-		*err = errStopped
-	}
-}
-
-func (c *conn) abortForBug(problem any) {
+func (c *conn) panicked(problem any) {
 	c.owner.log.Error("a connection met a bug in pgmoat: please report it", zap.Any("panic", problem), zap.Stack("stack"))
 	c.abort(refusef(codeInternal, "internal error").withCause(fmt.Errorf("panic: %v", problem)))
 }
@@ -184,6 +176,7 @@ func (c *conn) close() {
 	}
 	c.owner.buffered.Add(-c.charged.Load())
 	c.owner.forget(c)
+	_ = c.client.socket.uncork() // a backend that failed may have left its last replies
 	if refusal, ok := errors.AsType[*Refusal](context.Cause(c.ctx)); ok {
 		if refusal.Fatal = true; refusal.EventID == "" && refusal.Code != codeShutdown {
 			c.owner.inspector.Report(&c.info, refusal, nil)

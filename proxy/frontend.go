@@ -47,7 +47,6 @@ func (c fromClient) ended(err error) { c.frontendEnd <- err }
 
 // consume handles the complete messages in data and returns their size.
 func (c fromClient) consume(data []byte) (used int, err error) {
-	defer c.failOnPanic(&err)
 	c.effort = 0
 	if c.owner.draining.Load() && c.remaining == 0 && c.idle() {
 		return 0, shuttingDown()

@@ -31,6 +31,8 @@ type consumer interface {
 	flush() error
 	// ended is called once, with the pump's failure. It must not wait.
 	ended(err error)
+	// panicked comes before ended if that failure is a bug.
+	panicked(problem any)
 }
 
 // A round of pumping goes in steps, so that an event loop can take each step
@@ -83,6 +85,12 @@ func (l *link) serve() {
 // advance takes one step, and reports whether there is another. After a failure
 // the claim is kept, so that nobody serves the link again.
 func (l *link) advance() (more bool) {
+	defer func() {
+		if problem := recover(); problem != nil {
+			l.consumer.panicked(problem)
+			l.consumer.ended(errStopped)
+		}
+	}()
 	var err error
 	switch l.step {
 	case stepRead:

@@ -30,8 +30,9 @@ func (c copier) consume(data []byte) (int, error) {
 	return whole, c.to.write(data[:whole])
 }
 
-func (c copier) flush() error    { return c.to.socket.uncork() }
-func (c copier) ended(err error) { c.end <- err }
+func (c copier) flush() error         { return c.to.socket.uncork() }
+func (c copier) panicked(problem any) { panic(problem) }
+func (c copier) ended(err error)      { c.end <- err }
 
 // socketPair has small buffers, so that writes are often cut short.
 func socketPair(tb testing.TB) (ours *link, theirs net.Conn) {

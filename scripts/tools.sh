@@ -17,6 +17,7 @@ present() {
 	docker-compose) # Debian's is version 1, which no longer comes with Docker
 		has "$1" && ! "$1" version --short | grep -q '^1\.'
 		;;
+	python3-sklearn) /usr/bin/python3 -c 'import sklearn' ;;
 	*) has "$1" ;;
 	esac
 }
