@@ -99,7 +99,7 @@ func TestBadRequestsAreExplained(t *testing.T) {
 }
 
 func TestOtherSitesAreKeptOut(t *testing.T) {
-	s := newSite(t, "admin_hosts: [moat.example]")
+	s := newSite(t, "admin_hosts: [moat.example, 'with.port:9543']")
 	for _, c := range []struct {
 		path    string
 		status  int
@@ -108,6 +108,7 @@ func TestOtherSitesAreKeptOut(t *testing.T) {
 		{"/api/v1/status", 200, []string{"Host", "localhost:1"}},
 		{"/api/v1/status", 200, []string{"Host", "[::1]:1"}},
 		{"/api/v1/status", 200, []string{"Host", "Moat.Example", "Origin", "https://moat.example"}},
+		{"/api/v1/status", 200, []string{"Host", "with.port:9543"}},
 		{"/api/v1/status", 403, []string{"Host", "localhost.other.example"}},
 		{"/metrics", 403, []string{"Host", "other.example"}},
 		{"/healthz", 200, []string{"Host", "other.example"}},

@@ -68,12 +68,16 @@ func (g *Gate) guard(next http.Handler, anyHost bool) http.Handler {
 
 // knowsHost stops DNS rebinding, in which another site's name comes to point here.
 func (a *Access) knowsHost(hostAndPort string) bool {
-	host := (&url.URL{Host: hostAndPort}).Hostname()
+	host := hostOf(hostAndPort)
 	if _, err := netip.ParseAddr(host); err == nil {
 		return true
 	}
-	named := func(name string) bool { return strings.EqualFold(name, strings.TrimSuffix(host, ".")) }
+	named := func(name string) bool { return strings.EqualFold(hostOf(name), host) }
 	return named("localhost") || slices.ContainsFunc(a.Hosts, named)
+}
+
+func hostOf(hostAndPort string) string {
+	return strings.TrimSuffix((&url.URL{Host: hostAndPort}).Hostname(), ".")
 }
 
 // isCrossSite lets another site do one thing only: link to the front page.

@@ -161,6 +161,12 @@ func (d *Daemon) announce() {
 	log.Info(message)
 	if d.admin != nil {
 		log.Info("the console and the admin port are at http://" + d.AdminAddr())
+		if !proxy.IsLoopback(settings.Admin) {
+			log.Warn("the admin port speaks plain HTTP off loopback, so its token is as safe as the network: docs/console.md shows a tunnel and a TLS proxy")
+		}
+	}
+	if settings.Events.Output != "stdout" {
+		log.Info("events go to " + settings.Events.Output)
 	}
 	if d.options.Dev {
 		log.Warn("--dev allows plaintext and logins without a password from anywhere: never use it in production")

@@ -1,5 +1,5 @@
 // Package eventlog writes the security log, one line an event, without ever
-// making traffic wait. The entry point is [Open].
+// making traffic wait. The entry points are [Open] and [Start].
 package eventlog
 
 import (
@@ -120,6 +120,11 @@ func New(action Action, message string) *Event {
 
 // Denied reports whether a client was refused something.
 func (e *Event) Denied() bool { return e.Code != "" }
+
+// AboutConnection reports whether an event is about a client's connecting, and not its statements.
+func (e *Event) AboutConnection() bool {
+	return e.Action == ConnectionRefused || e.Action == ConnectionLogged || e.Action == ConnectionFailed
+}
 
 // Undelayed reports whether a statement passed through a throttle without waiting.
 func (e *Event) Undelayed() bool { return e.Action == QueryThrottled && e.Duration == 0 && !e.Denied() }

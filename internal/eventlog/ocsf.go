@@ -18,7 +18,7 @@ func ocsfClass(e *Event) (class, activity int64) {
 	switch {
 	case e.Action == IncidentClosed:
 		return detectionFinding, 3 // Close
-	case e.Action == ConnectionRefused || e.Action == ConnectionLogged || e.Action == ConnectionFailed:
+	case e.AboutConnection():
 		return datastore, 3 // Connect
 	case e.Client != nil:
 		return datastore, 4 // Query

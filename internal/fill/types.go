@@ -3,6 +3,7 @@ package fill
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -138,12 +139,7 @@ func word(random uint64) string {
 func (c *column) text(l limits, row int) string {
 	name, random := strings.ToLower(c.Bare), mix(c.salt, uint64(row))
 	has := func(parts ...string) bool {
-		for _, part := range parts {
-			if strings.Contains(name, part) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
 	}
 	body, mark, end := word(random), "", ""
 	switch {

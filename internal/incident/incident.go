@@ -101,7 +101,7 @@ func keyOf(e *eventlog.Event) key {
 	switch {
 	case e.Client == nil:
 		return key{}
-	case e.Action == eventlog.ConnectionRefused || e.Action == eventlog.ConnectionLogged || e.Action == eventlog.ConnectionFailed:
+	case e.AboutConnection():
 		return key{address: e.Client.Address.Addr(), client: true} // the role may be made up
 	}
 	return key{e.Client.User, e.Client.Address.Addr(), true}

@@ -36,4 +36,4 @@ export function clock(time) {
 export const moment = (time) => dateAndTime.format(new Date(time));
 
 /** @param {string} text */
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const sentence = (text) => (text.startsWith("pgmoat") ? text : text.charAt(0).toUpperCase() + text.slice(1));
