@@ -30,9 +30,9 @@ func (c copier) consume(data []byte) (int, error) {
 	return whole, c.to.write(data[:whole])
 }
 
-func (c copier) flush() error         { return c.to.socket.uncork() }
-func (c copier) panicked(problem any) { panic(problem) }
-func (c copier) ended(err error)      { c.end <- err }
+func (c copier) flush() error    { return c.to.socket.uncork() }
+func (c copier) panicked(any)    { _ = errors.Join(c.to.write([]byte("bug")), c.flush()) }
+func (c copier) ended(err error) { c.end <- err }
 
 // socketPair has small buffers, so that writes are often cut short.
 func socketPair(tb testing.TB) (ours *link, theirs net.Conn) {
@@ -68,7 +68,7 @@ func startCopy(t *testing.T, w *watcher, before func()) (in, out net.Conn) {
 	end := make(chan error, 1)
 	from.startPump(copier{to, before, end})
 	go func() {
-		if err := <-end; !errors.Is(err, io.EOF) {
+		if err := <-end; !errors.Is(err, io.EOF) && !errors.Is(err, errStopped) {
 			t.Errorf("the pump ended with %v", err)
 		}
 		from.close()
@@ -127,6 +127,22 @@ func TestAConsumerThatBlocksUnannouncedStopsNoOther(t *testing.T) {
 	for _, out := range outs {
 		if got, err := io.ReadAll(out); err != nil || string(got) != "abc" {
 			t.Errorf("got %q, %v", got, err)
+		}
+	}
+}
+
+func TestAPanicEndsOnlyItsOwnPump(t *testing.T) {
+	var w watcher
+	healthyIn, healthyOut := startCopy(t, &w, nil)
+	faultyIn, faultyOut := startCopy(t, &w, func() { panic("a bug") })
+	for _, c := range []struct {
+		in, out net.Conn
+		want    string
+	}{{faultyIn, faultyOut, "bug"}, {healthyIn, healthyOut, "abc"}} {
+		_, err := c.in.Write([]byte("abc"))
+		c.in.Close()
+		if got, readErr := io.ReadAll(c.out); errors.Join(err, readErr) != nil || string(got) != c.want {
+			t.Errorf("got %q, want %q: %v, %v", got, c.want, err, readErr)
 		}
 	}
 }
