@@ -167,3 +167,9 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestARuleNameMayHoldCombiningAccents(t *testing.T) {
+	if _, err := Parse("p.yaml", []byte("rules: [{name: \"cafe\u0301\", when: {user: [a]}, action: log}]")); err != nil {
+		t.Error(err)
+	}
+}

@@ -69,7 +69,7 @@ type entryHead struct {
 }
 
 // A name goes into clients' errors, events and metric labels.
-var ruleName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]{0,62}$`)
+var ruleName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_. -]{0,62}$`)
 
 func (h *entryHead) checkName() error {
 	if h.Name == "" {

@@ -65,7 +65,7 @@ func (f *statementFiles) readOne(path string, warnings io.Writer, visit func(str
 	}
 	defer r.Close()
 	defer func() { f.skipped += r.Skipped() }()
-	for record, err := range r.Records() {
+	for record, err := range r.RecordsAhead() {
 		if err == nil {
 			f.records++
 			err = visit(r.Name(), record)

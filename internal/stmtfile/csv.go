@@ -128,15 +128,20 @@ func (r *Reader) readCSV() error {
 	if len(h.names) == 1 {
 		h.separator = '\x1f'
 	}
+	headerLine, hasSQL := r.in.line-1, false
 	for rows := newRowReader(r.in, h.separator); ; {
 		row, line, err := rows.next()
 		if fault, ok := errors.AsType[*csv.ParseError](err); ok {
 			return errorAt(line, `%w: put a statement in double quotes, and double each " inside it`, fault.Err)
 		}
+		if errors.Is(err, io.EOF) && r.records > 0 && !hasSQL {
+			return errorAt(max(headerLine, 1), "found no statement: the column %s is empty in every row", h.names[columns[columnSQL]])
+		}
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err == nil {
+			hasSQL = hasSQL || columns[columnSQL] < len(row) && strings.TrimSpace(row[columns[columnSQL]]) != ""
 			err = r.readRow(row, line, h, columns)
 		}
 		if err != nil {

@@ -152,6 +152,7 @@ func TestFaultsNameTheirCause(t *testing.T) {
 		{"f", `{"sql":1}`, `"sql" must be a string`},
 		{"f", `{"sql":"a","label":"yes"}`, "f:1: label must be"},
 		{"f", `{"sql":"a","ms":-1}`, "f:1: ms must be"},
+		{"f.csv", "sql,label\n,0\n ,1\n", "f.csv:1: found no statement: the column sql is empty"},
 		{"f.csv", "a,b\n1,2\n", "f.csv:1: no header"},
 		{"f.csv", "sql,label\nselect a, b,0\n", "f.csv:2: 3 fields under 2 headings"},
 		{"f.csv", "sql,label\n\n\"select,0\n", "f.csv:3: extraneous or missing"},
