@@ -94,13 +94,17 @@ func (r *rig) startLoads(ctx context.Context, t trial, contenders []contender) (
 
 // takeTurns shuffles each round, so that no contender always follows the same one.
 func (r *rig) takeTurns(ctx context.Context, contenders []contender, loads []load) error {
+	length := r.Duration
+	if contenders[0].workload.slow {
+		length *= slowTurns
+	}
 	for round := -warmUpRounds; round < r.Rounds; round++ {
 		for _, i := range rand.Perm(len(contenders)) {
 			c := &contenders[i]
 			cpu, start := c.cpuTime(), time.Now()
 			loads[i].resume()
 			select {
-			case <-time.After(r.Duration):
+			case <-time.After(length):
 			case <-ctx.Done():
 			}
 			end := time.Now()

@@ -17,6 +17,7 @@ const (
 	bulkTable = "CREATE TABLE bulk AS SELECT * FROM pgbench_accounts WHERE aid <= 20000"
 
 	accountsPerScale = 100000
+	slowTurns        = 4
 )
 
 // A workload is run by pgbench, or by our own driver where pgbench cannot:
@@ -24,6 +25,8 @@ const (
 type workload struct {
 	name, about string
 	locksRows   bool
+	// slow work gets turns of slowTurns times the length, to finish enough transactions.
+	slow bool
 	// hostile work is compared with known-shapes.
 	hostile bool
 
@@ -37,10 +40,10 @@ type workload struct {
 var workloads = []workload{
 	{name: "select", about: "pgbench's select-only", pgbenchArgs: []string{"--select-only"}},
 	{name: "tpcb", about: "pgbench's TPC-B-like transaction", locksRows: true, pgbenchArgs: []string{"--builtin=tpcb-like"}},
-	{name: "connect", about: "select-only, with a new connection for each transaction", pgbenchArgs: []string{"--select-only", "--connect"}},
-	{name: "rows", about: "a result of 20,000 rows", pgbenchArgs: []string{"--file=-"}, pgbenchScript: "SELECT * FROM bulk;\n"},
-	{name: "copy-out", about: "COPY of 20,000 rows to the client", transact: copyOut},
-	{name: "copy-in", about: "COPY of 20,000 rows to the server", transact: copyIn, setup: "CREATE TEMP TABLE sink (LIKE bulk) ON COMMIT DELETE ROWS"},
+	{name: "connect", about: "select-only, with a new connection for each transaction", slow: true, pgbenchArgs: []string{"--select-only", "--connect"}},
+	{name: "rows", about: "a result of 20,000 rows", slow: true, pgbenchArgs: []string{"--file=-"}, pgbenchScript: "SELECT * FROM bulk;\n"},
+	{name: "copy-out", about: "COPY of 20,000 rows to the client", slow: true, transact: copyOut},
+	{name: "copy-in", about: "COPY of 20,000 rows to the server", slow: true, transact: copyIn, setup: "CREATE TEMP TABLE sink (LIKE bulk) ON COMMIT DELETE ROWS"},
 	{name: "known-shapes", about: "select-only from our own driver, to compare the next two with", transact: knownShape},
 	{name: "new-shapes", about: "the same, but no two statements have one shape", hostile: true, transact: newShape},
 	{name: "half-blocked", about: "the same, but half of the statements are injections", hostile: true, transact: halfBlocked},
