@@ -1,8 +1,11 @@
 package eventlog
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"io"
 	"strings"
 	"syscall"
 	"testing"
@@ -127,4 +130,19 @@ func TestOnlyAWaitIsReportedAsADelay(t *testing.T) {
 			t.Errorf("after %v: %+v, %v", waited, got, err)
 		}
 	}
+}
+
+func TestDiagnosticsNeverWaitForTheirReader(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader, writer := io.Pipe()
+		log, flush := NewDiagnostics(writer)
+		for i := range 1000 {
+			log.Warn(fmt.Sprint("trouble ", i))
+		}
+		flush()
+		first, err := bufio.NewReader(reader).ReadString('\n')
+		if reader.Close(); err != nil || !strings.HasSuffix(first, " WARN trouble 0\n") {
+			t.Errorf("got %q, %v", first, err)
+		}
+	})
 }
