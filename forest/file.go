@@ -133,7 +133,7 @@ func (r *fileReader) readSubtree(depth int) uint32 {
 	if kind == 0 {
 		n.rows = uint32(r.number("row count", 0, math.MaxInt32))
 	} else {
-		if n.limit() < 0 {
+		if math.Signbit(float64(n.value)) {
 			r.fail("a split's limit is negative")
 		}
 		n.side = side(kind - 1)

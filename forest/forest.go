@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 )
 
 // Limits on a forest, far above real use.
@@ -26,7 +27,9 @@ type Forest struct {
 	width          int
 	treesPerMember int
 	trees          []tree
+	probes         probes
 	blocks         []block
+	spare          atomic.Pointer[scratch]
 }
 
 // A side is one sign of one feature: 2f is feature f and 2f+1 its negation.
@@ -34,13 +37,9 @@ type Forest struct {
 // more", which a zero never passes.
 type side uint32
 
-func (s side) feature() int { return int(s >> 1) }
+func (s side) feature() uint32 { return uint32(s >> 1) }
 
-// magnitude returns an integer that orders as the side's value does wherever
-// that is positive, and is zero or less elsewhere.
-func (s side) magnitude(x []float32) int32 {
-	return int32(math.Float32bits(x[s.feature()]) ^ uint32(s)<<31)
-}
+func (s side) negated() bool { return s&1 == 1 }
 
 // A tree lists its nodes in preorder, so a split's near child comes right after it.
 type tree []node
@@ -54,13 +53,10 @@ type node struct {
 
 func (n node) isLeaf() bool { return n.far == 0 }
 
-// limit is the split's limit on the scale of [side.magnitude].
-func (n node) limit() int32 { return int32(math.Float32bits(n.value)) }
-
 func newForest(width, treesPerMember int, trees []tree) *Forest {
-	f := &Forest{width: width, treesPerMember: treesPerMember, trees: trees}
+	f := &Forest{width: width, treesPerMember: treesPerMember, trees: trees, probes: newProbes(width, trees)}
 	for group := range slices.Chunk(trees, blockTrees) {
-		f.blocks = append(f.blocks, compile(group))
+		f.blocks = append(f.blocks, compile(group, &f.probes))
 	}
 	return f
 }
@@ -82,11 +78,13 @@ func (f *Forest) Size() (trees, nodes int) {
 // [Forest.Width], so check that when loading a model.
 func (f *Forest) Score(x []float32) float64 {
 	f.checkWidth(x)
-	var answers [blockTrees]float32
+	s := f.takeScratch()
+	defer f.releaseScratch(s)
+	f.probes.settle(x, s)
 	var sum float64
 	for i := range f.blocks {
-		for _, answer := range f.blocks[i].evaluate(x, &answers) {
-			sum += float64(answer)
+		for _, leaf := range f.blocks[i].evaluate(s) {
+			sum += float64(leaf.answer())
 		}
 	}
 	return sum / f.members()
@@ -97,13 +95,15 @@ func (f *Forest) Score(x []float32) float64 {
 // A boosted model needs [BoostOptions.Members] above 1 to have a spread.
 func (f *Forest) Spread(x []float32) (score, deviation float64) {
 	f.checkWidth(x)
-	var answers [blockTrees]float32
+	s := f.takeScratch()
+	defer f.releaseScratch(s)
+	f.probes.settle(x, s)
 	var sum, member, mean, squares float64
 	trees := 0
 	for i := range f.blocks {
-		for _, answer := range f.blocks[i].evaluate(x, &answers) {
-			sum += float64(answer)
-			member += float64(answer)
+		for _, leaf := range f.blocks[i].evaluate(s) {
+			sum += float64(leaf.answer())
+			member += float64(leaf.answer())
 			if trees++; trees%f.treesPerMember == 0 {
 				// Welford's update, which survives a large mean.
 				step := member - mean

@@ -146,9 +146,9 @@ func (g *grower) partition(samples []sample, s split) (near, far []sample) {
 	for _, sample := range samples {
 		var goesFar int
 		if bins != nil {
-			goesFar = oneIf(bins[sample.row] > s.bin)
+			goesFar = int(oneIf(bins[sample.row] > s.bin))
 		} else if g.m.mayHave(sample.row, s.column) {
-			goesFar = oneIf(g.m.goesFar(sample.row, s))
+			goesFar = int(oneIf(g.m.goesFar(sample.row, s)))
 		}
 		samples[nearCount], far[farCount] = sample, sample
 		nearCount, farCount = nearCount+1-goesFar, farCount+goesFar

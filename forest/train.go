@@ -3,10 +3,12 @@ package forest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -147,10 +149,15 @@ func (t *training) report(total int) {
 	t.Progress(t.done, total)
 }
 
-// finish compiles the trees, unless they are more than a file may hold.
+// finish compiles the trees, unless a file could not hold them.
 func finish(width, treesPerMember int, trees []tree) (*Forest, error) {
 	if _, nodes := (&Forest{trees: trees}).Size(); nodes > maxNodes {
 		return nil, fmt.Errorf("the forest has %d nodes, limit %d: lower Trees or MaxDepth, or raise MinLeaf", nodes, maxNodes)
+	}
+	for _, t := range trees {
+		if slices.ContainsFunc(t, func(n node) bool { return !isFinite(n.value) }) {
+			return nil, errors.New("the trees' answers overflow: scale the targets down")
+		}
 	}
 	return newForest(width, treesPerMember, trees), nil
 }

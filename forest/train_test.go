@@ -22,7 +22,7 @@ func TestForestClassifiesUnseenRows(t *testing.T) {
 		if score < 0 || score > 1 {
 			t.Fatalf("the score %v is no probability", score)
 		}
-		wrong += oneIf((score > 0.5) != (y == 1))
+		wrong += int(oneIf((score > 0.5) != (y == 1)))
 	}
 	if wrong > 30 {
 		t.Errorf("%d of 2000 unseen rows are misclassified", wrong)

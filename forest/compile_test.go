@@ -32,6 +32,11 @@ func TestCompiledEqualsPlainWalk(t *testing.T) {
 		for i := range trees {
 			trees[i] = randomTree(random, nil, width, []int{0, 5, wordExits - 1, wordExits, 150, 700}[random.IntN(6)])
 		}
+		if rapid.Bool().Draw(t, "crowned") {
+			for _, each := range trees {
+				each[0].rows = 1 // so that its crown seems to save many steps
+			}
+		}
 		f := newForest(width, 1, trees)
 		plain := f.Plain()
 		for _, filled := range []float64{0, 0.1, 0.1, 0.5, 0.5, 1, 1} {
@@ -46,6 +51,31 @@ func TestCompiledEqualsPlainWalk(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestOnlyLopsidedTreesGetCrowns(t *testing.T) {
+	for _, c := range []struct {
+		data    Dataset
+		crowned bool
+	}{{generate(1, 3000, 200, flags), true}, {generate(1, 500, 5, friedman), false}} {
+		f := mustTrain(t, c.data, Options{Trees: 20})
+		if crowned := len(f.blocks[0].exits) > 0; crowned != c.crowned {
+			t.Errorf("%d features: crowned is %v", c.data.Width, crowned)
+		}
+		plain := f.Plain()
+		for i := range c.data.Y {
+			if x := rowOf(c.data, i); f.Score(x) != plain.Score(x) {
+				t.Fatalf("row %d scores %v, and %v by a plain walk", i, f.Score(x), plain.Score(x))
+			}
+		}
+	}
+}
+
+func TestAnswersThatOverflowAreAnError(t *testing.T) {
+	data := Dataset{Width: 1, X: []float32{1, 2, 3}, Y: []float32{math.MaxFloat32, math.MaxFloat32, -math.MaxFloat32}}
+	if _, err := Boost(t.Context(), data, BoostOptions{}); err == nil {
+		t.Error("no error")
+	}
 }
 
 func TestScoringAllocatesNothing(t *testing.T) {
