@@ -56,12 +56,12 @@ func Amounts(dst []policy.Amount, m Message, watches func(table, column string) 
 		switch {
 		case all.steps < 0:
 		case s.Command == sqltext.CmdPrepare && s.Inner > 0:
-			prepared[r.name(s.From+1)] = r.within(s.Inner, s.InnerEnd)
+			prepared[r.NameAt(s.From+1)] = r.within(s.Inner, s.InnerEnd)
 		case s.Commands.Has(sqltext.CmdExecute):
 			at := max(s.From, s.Inner) + 1
-			target, found := prepared[r.name(at)]
+			target, found := prepared[r.NameAt(at)]
 			if !found && m.Prepared != nil {
-				if target.Text = m.Prepared(r.name(at)); target.Text != nil {
+				if target.Text = m.Prepared(r.NameAt(at)); target.Text != nil {
 					target = reader{Text: target.Text, to: len(target.Tokens), search: all}
 				}
 			}
@@ -110,13 +110,6 @@ type target struct {
 func (r reader) within(from, to int) reader {
 	r.from, r.to = from, max(from, to)
 	return r
-}
-
-func (r reader) name(i int) string {
-	if !r.At(i).IsName() {
-		return ""
-	}
-	return string(r.AppendName(nil, r.Tokens[i]))
 }
 
 // code reads every string as if it were a block of statements.
@@ -184,7 +177,7 @@ func (r reader) targetAt(i int) (found target, last int) {
 	for ; r.At(i+1).Kind == sqltext.Dot; i += 2 {
 		r.steps--
 	}
-	if found.table = r.name(i); found.table == "" {
+	if found.table = r.NameAt(i); found.table == "" {
 		return found, i - 1
 	}
 	if bracketed || r.At(i+1).Kind == sqltext.Operator {
@@ -192,9 +185,9 @@ func (r reader) targetAt(i int) (found target, last int) {
 	}
 	found.alias = found.table
 	if next, after := r.At(i+1), r.At(i+2); next.Is(sqltext.KwAs) {
-		i, found.alias = i+2, r.name(i+2)
+		i, found.alias = i+2, r.NameAt(i+2)
 	} else if next.IsName() && !next.Is(sqltext.KwSet) && (after.Is(sqltext.KwSet) || after.Is(sqltext.KwUsing)) {
-		i, found.alias = i+1, r.name(i+1)
+		i, found.alias = i+1, r.NameAt(i+1)
 	}
 	return found, i
 }
@@ -261,7 +254,7 @@ type column struct {
 
 func (r reader) watched(list []reader) (watched []column) {
 	for place, item := range list {
-		if name := r.name(item.from); name != "" && r.watches(r.table, name) {
+		if name := r.NameAt(item.from); name != "" && r.watches(r.table, name) {
 			watched = append(watched, column{name, place})
 		}
 	}
@@ -295,7 +288,7 @@ func (r reader) insert() {
 		return
 	}
 	watched := r.watched(list)
-	if r.name(rest.from) == "overriding" {
+	if r.NameAt(rest.from) == "overriding" {
 		rest.from += len([]string{"OVERRIDING", "SYSTEM", "VALUE"})
 	}
 	source, items := r.At(rest.from), rest.within(rest.from+1, r.to).items()
@@ -326,7 +319,7 @@ func (r reader) assign() {
 		if list, rest := item.row(); list != nil {
 			values, _ := rest.within(rest.from+1, rest.to).row()
 			r.fill(r.watched(list), values)
-		} else if name := r.name(item.from); name != "" && r.watches(r.table, name) {
+		} else if name := r.NameAt(item.from); name != "" && r.watches(r.table, name) {
 			r.note(name, item.within(item.from+2, item.to).evaluate(name))
 		}
 	}

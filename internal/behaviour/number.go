@@ -138,7 +138,7 @@ const moneyOID = 790
 
 // cast consumes :: or AS, and the type after it.
 func (e *evaluator) cast(n number) number {
-	if numericTypes[e.name(e.from+1)] == 0 {
+	if numericTypes[e.NameAt(e.from+1)] == 0 {
 		n = unknown(whyComputed)
 	}
 	if e.from += 2; e.At(e.from).Is(sqltext.KwPrecision) {
@@ -173,9 +173,9 @@ func (e *evaluator) operand(depth int) number {
 	case token.IsName() && e.column != "":
 		owner := e.alias
 		for ; e.At(e.from).Kind == sqltext.Dot; e.from += 2 {
-			owner = e.name(e.from - 1)
+			owner = e.NameAt(e.from - 1)
 		}
-		if e.name(e.from-1) == e.column && (owner == e.alias || owner == "excluded" && e.upsert) {
+		if e.NameAt(e.from-1) == e.column && (owner == e.alias || owner == "excluded" && e.upsert) {
 			// The row that ON CONFLICT turned away has been read already.
 			return number{relative: true, null: owner != e.alias}
 		}
@@ -201,7 +201,7 @@ func (e *evaluator) parameter(token sqltext.Token) number {
 		return parseNumber(p.Data)
 	}
 	if next := e.At(e.from); p.Type == 0 && (next.Kind == sqltext.Cast || next.Is(sqltext.KwAs)) {
-		p.Type = numericTypes[e.name(e.from+1)]
+		p.Type = numericTypes[e.NameAt(e.from+1)]
 	}
 	return decodeNumber(p.Data, p.Type)
 }

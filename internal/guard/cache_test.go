@@ -99,3 +99,20 @@ func TestAKnownStatementIsInspectedWithoutAllocating(t *testing.T) {
 		t.Errorf("%v allocations", allocations)
 	}
 }
+
+// These two are a flood's whole cost in the guard, with the caches' upkeep and the event.
+func BenchmarkFlood(b *testing.B) {
+	for name, format := range map[string]string{
+		"new shapes": "SELECT abalance AS x%dx FROM pgbench_accounts WHERE aid = 7",
+		"blocked":    "SELECT abalance FROM pgbench_accounts WHERE aid = %d OR 1=1",
+	} {
+		b.Run(name, func(b *testing.B) {
+			session, statement := guardWith(b, "mode: enforce").Open(&proxy.Client{User: "app", Database: "shop"}, nil), queryOf("")
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				statement.Text, statement.Note = fmt.Appendf(statement.Text[:0], format, i), nil
+				session.Bind(statement, proxy.Values{})
+			}
+		})
+	}
+}

@@ -95,18 +95,18 @@ func partOf(t *sqltext.Text, statement sqltext.Statement) *part {
 	tokens := t.Tokens[statement.From:statement.To]
 	switch {
 	case statement.Command == sqltext.CmdPrepare:
-		p.kind, p.name = prepares, nameAt(t, statement.From+1)
+		p.kind, p.name = prepares, t.NameAt(statement.From+1)
 	case statement.Command == sqltext.CmdDeclare:
-		p.kind, p.name = declares, nameAt(t, statement.From+1)
+		p.kind, p.name = declares, t.NameAt(statement.From+1)
 		p.whole = slices.ContainsFunc(t.Tokens[statement.From:p.from], func(token sqltext.Token) bool { return token.Is(sqltext.KwWith) })
 	case statement.Command == sqltext.CmdFetch:
-		p.kind, p.name = fetches, nameAt(t, statement.To-1)
+		p.kind, p.name = fetches, t.NameAt(statement.To-1)
 		p.whole = slices.ContainsFunc(tokens, func(token sqltext.Token) bool { return token.Is(sqltext.KwAll) })
 	case statement.Command == sqltext.CmdClose:
-		p.kind, p.name, p.whole = closes, nameAt(t, statement.To-1), t.At(statement.To-1).Is(sqltext.KwAll)
+		p.kind, p.name, p.whole = closes, t.NameAt(statement.To-1), t.At(statement.To-1).Is(sqltext.KwAll)
 	case query.Command == sqltext.CmdExecute:
 		// EXPLAIN EXECUTE evaluates the arguments, so they must call nothing.
-		p.kind, p.name, p.explainable = executes, nameAt(t, p.from+1), true
+		p.kind, p.name, p.explainable = executes, t.NameAt(p.from+1), true
 		for i := p.from + 3; i < p.to; i++ {
 			p.explainable = p.explainable && t.Tokens[i].Kind != sqltext.Open && t.Tokens[i].Kind != sqltext.Dot
 		}
@@ -117,8 +117,8 @@ func partOf(t *sqltext.Text, statement sqltext.Statement) *part {
 // analyses reports whether an EXPLAIN runs its query.
 func analyses(t *sqltext.Text, statement sqltext.Statement) (on bool) {
 	for i := statement.From; i < statement.Inner; i++ {
-		if name := nameAt(t, i); name == "analyze" || name == "analyse" {
-			switch setting := nameAt(t, i+1); {
+		if name := t.NameAt(i); name == "analyze" || name == "analyse" {
+			switch setting := t.NameAt(i + 1); {
 			case t.At(i+1).Kind == sqltext.Number, t.At(i+1).Kind == sqltext.String:
 				on = !slices.Contains([]string{"0", "false", "off"}, strings.ToLower(string(t.AppendValue(nil, t.Tokens[i+1]))))
 			default:
@@ -135,6 +135,6 @@ func setsUpTransaction(t *sqltext.Text, statement sqltext.Statement) bool {
 	if statement.Command != sqltext.CmdSet {
 		return statement.Command == sqltext.CmdBegin || statement.Command == sqltext.CmdLock
 	}
-	return strings.HasPrefix(strings.ToLower(nameAt(t, statement.From+1)), "transaction") ||
-		strings.HasPrefix(strings.ToLower(nameAt(t, statement.From+2)), "transaction")
+	return strings.HasPrefix(strings.ToLower(t.NameAt(statement.From+1)), "transaction") ||
+		strings.HasPrefix(strings.ToLower(t.NameAt(statement.From+2)), "transaction")
 }

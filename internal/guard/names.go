@@ -8,13 +8,6 @@ import (
 	"github.com/pgmoat/pgmoat/proxy"
 )
 
-func nameAt(t *sqltext.Text, i int) string {
-	if !t.At(i).IsName() {
-		return ""
-	}
-	return string(t.AppendName(nil, t.Tokens[i]))
-}
-
 // executedName returns the prepared statement that a statement runs, or "".
 func executedName(t *sqltext.Text, statement sqltext.Statement) string {
 	if statement.Command != sqltext.CmdExecute && statement.Command != sqltext.CmdExplain && statement.Command != sqltext.CmdCreate {
@@ -22,7 +15,7 @@ func executedName(t *sqltext.Text, statement sqltext.Statement) string {
 	}
 	for i := statement.From; i < statement.To; i++ {
 		if t.Tokens[i].Is(sqltext.KwExecute) && (i == statement.From || i == statement.Inner || t.At(i-1).Is(sqltext.KwAs)) {
-			return nameAt(t, i+1)
+			return t.NameAt(i + 1)
 		}
 	}
 	return ""
@@ -37,7 +30,7 @@ func droppedNames(t *sqltext.Text, index int, statement sqltext.Statement) (chan
 	case t.Tokens[last].Is(sqltext.KwAll):
 		return change, true
 	case statement.Command == sqltext.CmdDeallocate:
-		change.Name = nameAt(t, last)
+		change.Name = t.NameAt(last)
 	}
 	return change, change.Name != ""
 }
@@ -86,7 +79,7 @@ func nameChangesWithText(in source) []proxy.NameChange {
 			changes = append(changes, change)
 		}
 		if statement.Command == sqltext.CmdPrepare && t.At(statement.From+1).IsName() {
-			changes = append(changes, proxy.NameChange{Index: index, Name: nameAt(t, statement.From+1), Statement: &proxy.Statement{
+			changes = append(changes, proxy.NameChange{Index: index, Name: t.NameAt(statement.From + 1), Statement: &proxy.Statement{
 				Text:     bytes.Clone(t.SQL[t.Tokens[statement.From].Start:t.Tokens[statement.To-1].End]),
 				Settings: proxy.Settings{Encoding: "UTF8", BackslashEscapes: in.dialect.BackslashEscapes},
 			}})

@@ -46,7 +46,7 @@ const (
 type Token struct {
 	Start, End uint32
 	// Word is set for a Bare or QuotedName token that spells a known word.
-	Word  Word
+	Word Word
 	form
 }
 

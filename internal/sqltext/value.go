@@ -76,6 +76,14 @@ func (t *Text) AppendName(dst []byte, token Token) []byte {
 	return dst
 }
 
+// NameAt returns the name that the server reads in token i, or "" if it is no name.
+func (t *Text) NameAt(i int) string {
+	if !t.At(i).IsName() {
+		return ""
+	}
+	return string(t.AppendName(nil, t.Tokens[i]))
+}
+
 // AppendValue appends the contents of a string with its escapes decoded, of a
 // comment without its delimiters, or of a number as written. It sets t.ValuesRead.
 func (t *Text) AppendValue(dst []byte, token Token) []byte {
