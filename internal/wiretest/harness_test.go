@@ -137,6 +137,10 @@ func dialRaw(t *testing.T, url string) *rawClient {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// After a slow write pgx reads in the background, and would take the first reply.
+	if err := conn.SyncConn(t.Context()); err != nil {
+		t.Fatal(err)
+	}
 	taken, err := conn.Hijack()
 	if err != nil {
 		t.Fatal(err)
