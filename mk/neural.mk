@@ -1,7 +1,5 @@
 # The shipped neural network. It learns from the same corpus as the forest: see model.mk.
 
-HELD_OUT_RECORDINGS = $(filter-out $(MODEL_RECORDINGS),$(wildcard $(CORPUS)/*.jsonl))
-
 .PHONY: network measure-network
 
 model: network

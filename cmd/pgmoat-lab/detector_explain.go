@@ -37,11 +37,9 @@ func newMeasureExplanationsCommand() *cobra.Command {
 				return err
 			}
 			defer g.Close()
-			recorded, err := trainer.Read(paths, stmtfile.Honest)
-			if err != nil {
+			if corpus.Recorded, err = heldOutShapes(paths, trainer.Both); err != nil {
 				return err
 			}
-			corpus.Recorded = trainer.Distinct(recorded)
 			samples, err := corpus.Samples(cmd.Context(), detectorProgress(cmd, "generating attacks"))
 			if err != nil {
 				return err

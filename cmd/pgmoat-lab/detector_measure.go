@@ -13,11 +13,9 @@ import (
 )
 
 func newDetectorMeasureCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "measure", Short: "Repeat the measurements of docs/detection.md", Args: cobra.NoArgs, RunE: showDetectorHelp}
-	cmd.AddCommand(newMeasureHonestCommand(), newMeasureGeneratedCommand(), newMeasureSplicesCommand(), newMeasureSplitCommand(), newMeasurePaperCommand(),
-		newMeasureExplanationsCommand())
-	cmd.AddCommand(newMeasurePairCommand(), newMeasureTechniquesCommand())
-	return cmd
+	return withCommands(&cobra.Command{Use: "measure", Short: "Repeat the measurements of docs/detection.md"},
+		newMeasureHonestCommand(), newMeasureGeneratedCommand(), newMeasureSplicesCommand(), newMeasureSplitCommand(), newMeasurePaperCommand(),
+		newMeasureExplanationsCommand(), newMeasurePairCommand(), newMeasureTechniquesCommand())
 }
 
 // tallyFlags are the flags of the measurements that count verdicts.
@@ -46,6 +44,12 @@ func addHalfFlag(cmd *cobra.Command) *trainer.Half {
 	return half
 }
 
+// heldOutShapes returns one statement of each shape in the files, as far as it is in the half.
+func heldOutShapes(paths []string, half trainer.Half) ([]trainer.Sample, error) {
+	samples, err := trainer.Read(paths, stmtfile.Honest)
+	return slices.DeleteFunc(trainer.Distinct(samples), func(s trainer.Sample) bool { return !half.Holds(s.SQL) }), err
+}
+
 func newMeasureHonestCommand() *cobra.Command {
 	var flags tallyFlags
 	cmd := &cobra.Command{Use: "honest FILE...", Short: "Count false alarms on honest statements, one of each shape", Args: cobra.MinimumNArgs(1)}
@@ -68,7 +72,7 @@ func newMeasureHonestCommand() *cobra.Command {
 
 func newMeasureGeneratedCommand() *cobra.Command {
 	var flags tallyFlags
-	corpus := trainer.Corpus{RecordedShare: 1, Techniques: sqlgen.Techniques}
+	var seed uint64
 	cmd := &cobra.Command{
 		Use:   "generated [FILE...]",
 		Short: "Count generated attacks that are blocked, by technique and spelling",
@@ -78,20 +82,18 @@ func newMeasureGeneratedCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			recorded, err := trainer.Read(paths, stmtfile.Honest)
+			hosts, err := heldOutShapes(paths, trainer.Both)
 			if err != nil {
 				return err
 			}
 			bySpelling := trainer.Tally{Model: byTechnique.Model}
-			corpus.Recorded = trainer.Distinct(recorded)
-			for _, spelling := range sqlgen.Spellings {
-				corpus.Spellings = []sqlgen.Spelling{spelling}
-				corpus.Seed++
-				samples, err := corpus.Samples(cmd.Context(), func(int, int) {})
+			for i, spelling := range sqlgen.Spellings {
+				const count = 2000
+				attacks, err := trainer.AttacksOn(cmd.Context(), hosts, count, seed+1+uint64(i), sqlgen.Techniques, []sqlgen.Spelling{spelling})
 				if err != nil {
 					return err
 				}
-				for _, sample := range samples[:corpus.Attacks] {
+				for _, sample := range attacks {
 					byTechnique.Add(sample)
 					sample.Source = spellingName(spelling)
 					bySpelling.Add(sample)
@@ -101,8 +103,7 @@ func newMeasureGeneratedCommand() *cobra.Command {
 		},
 	}
 	flags.add(cmd)
-	cmd.Flags().Uint64Var(&corpus.Seed, "seed", 1000, "the seed, which should not be the model's")
-	corpus.Attacks = 2000
+	cmd.Flags().Uint64Var(&seed, "seed", 1000, "the seed, which should not be the model's")
 	return cmd
 }
 

@@ -15,7 +15,7 @@ import (
 func Cases(ctx context.Context, seed uint64) ([]explain.Case, error) {
 	const common, longest, plainest = 3, 160, 60
 	corpus := trainer.Corpus{Seed: seed, Honest: 8000, Attacks: 8000, Techniques: sqlgen.Techniques, Spellings: []sqlgen.Spelling{sqlgen.Plain}}
-	samples, err := corpus.Samples(ctx, func(int, int) {})
+	samples, err := corpus.Samples(ctx, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -29,24 +29,16 @@ var (
 	chartPadding = charts.NewBox(6, 12, 24, 6)
 )
 
-// point is a place on a curve, at one threshold.
+// point is the honest statements and the attacks that one threshold flags.
 type point struct{ x, y float64 }
 
-// curves returns the ROC and precision-recall curves, or nil unless the outcomes hold both labels. Tied scores are one step.
+// curves returns the ROC and precision-recall curves, or nil unless the outcomes hold both labels.
 func curves(outcomes []trainer.Outcome) (roc, pr []float64) {
-	sorted := slices.SortedFunc(slices.Values(outcomes), func(a, b trainer.Outcome) int { return cmp.Compare(b.Score, a.Score) })
-	counts := []point{{}} // of honest statements and attacks that are flagged
-	var flagged point
-	for i, outcome := range sorted {
-		if outcome.Attack {
-			flagged.y++
-		} else {
-			flagged.x++
-		}
-		if i+1 == len(sorted) || sorted[i+1].Score != outcome.Score {
-			counts = append(counts, flagged)
-		}
+	var counts []point
+	for _, step := range trainer.Sweep(outcomes) {
+		counts = append(counts, point{float64(step.Honest), float64(step.Attacks)})
 	}
+	flagged := counts[len(counts)-1]
 	if flagged.x == 0 || flagged.y == 0 {
 		return nil, nil
 	}

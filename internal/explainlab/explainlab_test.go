@@ -29,7 +29,7 @@ func defaultGuard(t *testing.T) *guard.Guard {
 func TestNearlyAllExplanationsAreRight(t *testing.T) {
 	corpus := HeldOutCorpus(nil)
 	corpus.Attacks = 600
-	q := must(Measure(t.Context(), defaultGuard(t), must(corpus.Samples(t.Context(), func(int, int) {})), io.Discard))
+	q := must(Measure(t.Context(), defaultGuard(t), must(corpus.Samples(t.Context(), nil)), io.Discard))
 	if q.Blocked < 500 || min(q.Passing, q.Overlapping, q.EventOverlapping)*100 < q.Blocked*95 || q.Restored*100 < q.Blocked*85 {
 		t.Errorf("got %+v", q)
 	}

@@ -71,7 +71,7 @@ func Figures(ctx context.Context, g *guard.Guard, recorded []trainer.Sample) (*e
 		corpus.Honest = corpus.Attacks
 		honest, hosts = fmt.Sprintf("%d generated honest statements", corpus.Honest), "others"
 	}
-	samples, err := corpus.Samples(ctx, func(int, int) {})
+	samples, err := corpus.Samples(ctx, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -4,12 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/pgmoat/pgmoat/detector"
-	"github.com/pgmoat/pgmoat/internal/sqlgen"
 )
 
 // Rivals are a forest, a network, and the pair of them.
@@ -79,21 +77,6 @@ func (r Rivals) Asked(samples []Sample) (asked int) {
 		}
 	}
 	return asked
-}
-
-// AttacksOn generates attacks on honest statements, without those statements.
-func AttacksOn(ctx context.Context, hosts []Sample, count int, seed uint64, techniques []sqlgen.Technique, spellings []sqlgen.Spelling) ([]Sample, error) {
-	corpus := Corpus{Seed: seed, Attacks: count, Recorded: hosts, RecordedShare: 1, Techniques: techniques, Spellings: spellings}
-	samples, err := corpus.Samples(ctx, func(int, int) {})
-	if err != nil {
-		return nil, err
-	}
-	return samples[:count], nil
-}
-
-// HeldOutSpellings returns the spellings that no model learns from.
-func HeldOutSpellings() []sqlgen.Spelling {
-	return slices.DeleteFunc(slices.Clone(sqlgen.Spellings), func(s sqlgen.Spelling) bool { return slices.Contains(TrainingSpellings, s) })
 }
 
 // TrainRivals trains a forest and a network on the same samples.

@@ -2,7 +2,9 @@ package trainer
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/sqlgen"
@@ -32,7 +34,10 @@ func TrainingCorpus(seed uint64, recorded []Sample) Corpus {
 	}
 }
 
-// Samples generates the corpus, the same for one seed. Progress is called for each sample.
+// mostMisses is how many attacks in a row may find no place in their hosts.
+const mostMisses = 2000
+
+// Samples generates the corpus, the same for one seed. Progress, if not nil, is called for each sample.
 func (c Corpus) Samples(ctx context.Context, progress func(done, total int)) ([]Sample, error) {
 	generator, random := sqlgen.New(c.Seed), rand.New(rand.NewPCG(c.Seed, 1))
 	var hosts []string
@@ -43,7 +48,7 @@ func (c Corpus) Samples(ctx context.Context, progress func(done, total int)) ([]
 	}
 	total := c.Honest + c.Attacks
 	samples := make([]Sample, 0, total+len(c.Recorded))
-	for len(samples) < total {
+	for misses := 0; len(samples) < total; {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -55,8 +60,13 @@ func (c Corpus) Samples(ctx context.Context, progress func(done, total int)) ([]
 				SQL: attack.SQL, Attack: true, Source: string(attack.Technique), Generated: true,
 				Host: attack.Host, Input: detector.Span{Start: attack.Start, End: attack.End},
 			})
+			misses = 0
+		} else if misses++; misses == mostMisses {
+			return nil, fmt.Errorf("no attack of the techniques %v fits the statements: give some that filter rows by a value", c.Techniques)
 		}
-		progress(len(samples), total)
+		if progress != nil {
+			progress(len(samples), total)
+		}
 	}
 	return append(samples, c.Recorded...), nil
 }
@@ -76,4 +86,19 @@ func (c Corpus) attack(generator *sqlgen.Generator, random *rand.Rand, hosts []s
 		host = generator.Host()
 	}
 	return generator.Attack(host, technique, spelling)
+}
+
+// AttacksOn generates attacks on honest statements, or on generated ones if none can host any.
+func AttacksOn(ctx context.Context, hosts []Sample, count int, seed uint64, techniques []sqlgen.Technique, spellings []sqlgen.Spelling) ([]Sample, error) {
+	corpus := Corpus{Seed: seed, Attacks: count, Recorded: hosts, RecordedShare: 1, Techniques: techniques, Spellings: spellings}
+	samples, err := corpus.Samples(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	return samples[:count], nil
+}
+
+// HeldOutSpellings returns the spellings that no model learns from.
+func HeldOutSpellings() []sqlgen.Spelling {
+	return slices.DeleteFunc(slices.Clone(sqlgen.Spellings), func(s sqlgen.Spelling) bool { return slices.Contains(TrainingSpellings, s) })
 }

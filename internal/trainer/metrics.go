@@ -104,7 +104,7 @@ func Evaluate(outcomes []Outcome, threshold float64) Metrics {
 		Recall:    ratio(c.TruePositives, c.TruePositives+c.FalseNegatives),
 		F1:        ratio(2*c.TruePositives, 2*c.TruePositives+c.FalsePositives+c.FalseNegatives),
 	}
-	m.ROCAUC, m.PRAUC = areas(outcomes, c.TruePositives+c.FalseNegatives)
+	m.ROCAUC, m.PRAUC = areas(Sweep(outcomes))
 	for _, outcome := range outcomes {
 		const leastChance = 1e-15
 		m.LogLoss -= math.Log(max(1-math.Abs(target(outcome.Attack)-outcome.Score), leastChance)) / float64(len(outcomes))
@@ -116,24 +116,37 @@ func Evaluate(outcomes []Outcome, threshold float64) Metrics {
 	return m
 }
 
-// areas returns the areas under the ROC and precision-recall curves. Tied scores are one step.
-func areas(outcomes []Outcome, attacks int) (roc, pr *Share) {
+// Flagged counts the honest statements and the attacks whose scores reach a threshold.
+type Flagged struct{ Honest, Attacks int }
+
+// Sweep lowers the threshold past each distinct score, from where nothing is flagged to where all is.
+func Sweep(outcomes []Outcome) []Flagged {
 	sorted := slices.SortedFunc(slices.Values(outcomes), func(a, b Outcome) int { return cmp.Compare(b.Score, a.Score) })
-	var rocSum, prSum float64
-	found, foundBefore, alarmsBefore := 0, 0, 0
+	var flagged Flagged
+	steps := []Flagged{flagged}
 	for i, outcome := range sorted {
 		if outcome.Attack {
-			found++
+			flagged.Attacks++
+		} else {
+			flagged.Honest++
 		}
-		if i+1 < len(sorted) && sorted[i+1].Score == outcome.Score {
-			continue
+		if i+1 == len(sorted) || sorted[i+1].Score != outcome.Score {
+			steps = append(steps, flagged)
 		}
-		alarms := i + 1 - found
-		rocSum += float64(alarms-alarmsBefore) * float64(found+foundBefore) / 2
-		prSum += float64(found-foundBefore) * float64(found) / float64(i+1)
-		foundBefore, alarmsBefore = found, alarms
 	}
-	return ratio(rocSum, attacks*(len(outcomes)-attacks)), ratio(prSum, attacks)
+	return steps
+}
+
+// areas returns the areas under the ROC and precision-recall curves.
+func areas(steps []Flagged) (roc, pr *Share) {
+	var rocSum, prSum float64
+	for i, step := range steps[1:] {
+		before := steps[i]
+		rocSum += float64(step.Honest-before.Honest) * float64(step.Attacks+before.Attacks) / 2
+		prSum += float64(step.Attacks-before.Attacks) * float64(step.Attacks) / float64(step.Attacks+step.Honest)
+	}
+	all := steps[len(steps)-1]
+	return ratio(rocSum, all.Attacks*all.Honest), ratio(prSum, all.Attacks)
 }
 
 func band(outcomes []Outcome, from, to float64) Band {

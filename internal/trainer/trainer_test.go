@@ -149,3 +149,11 @@ func TestSplicingKeepsOnlyWhatTakesEffect(t *testing.T) {
 		t.Errorf("only these took effect: %v", found)
 	}
 }
+
+func TestATechniqueThatFitsNoHostIsAnError(t *testing.T) {
+	hosts := []Sample{{SQL: "INSERT INTO t VALUES (1)"}}
+	_, err := AttacksOn(t.Context(), hosts, 1, 1, []sqlgen.Technique{sqlgen.Union}, TrainingSpellings)
+	if err == nil || !strings.Contains(err.Error(), "union") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -13,86 +13,19 @@ import (
 	"github.com/pgmoat/pgmoat/internal/trainer"
 )
 
-// detectorKind is the --kind flag.
-type detectorKind string
-
-const (
-	forestKind detectorKind = "forest"
-	neuralKind detectorKind = "neural"
-)
-
-func addKindFlag(cmd *cobra.Command, kind *detectorKind) {
-	*kind = forestKind
-	cmd.Flags().Var(kind, "kind", "the kind of model: forest or neural")
-}
-
-func (k *detectorKind) Set(name string) error {
-	if *k = detectorKind(name); *k != forestKind && *k != neuralKind {
-		return fmt.Errorf("choose %s or %s", forestKind, neuralKind)
-	}
-	return nil
-}
-
-func (k *detectorKind) String() string { return string(*k) }
-
-func (*detectorKind) Type() string { return "kind" }
-
-// check refuses flags that would do nothing for this kind.
-func (k *detectorKind) check(cmd *cobra.Command) error {
-	if *k == neuralKind && cmd.Flags().Changed("features") {
-		return fmt.Errorf("--features chooses a forest's features: leave it out with --kind %s", neuralKind)
-	}
-	return nil
-}
-
-func (k *detectorKind) train(cmd *cobra.Command, samples []trainer.Sample, sorts detector.Sorts, seed uint64) (trainer.Trained, error) {
-	if *k == forestKind {
-		return trainer.Train(cmd.Context(), samples, trainer.Options{Sorts: sorts, Seed: seed, Progress: detectorProgress(cmd, "growing trees")})
-	}
-	trained, err := trainer.TrainNetwork(cmd.Context(), samples, trainer.NetworkOptions{Seed: seed, Progress: detectorProgress(cmd, "training the network")})
-	if err == nil {
-		printCurve(cmd.OutOrStdout(), trained)
-	}
-	return trained, err
-}
-
-func printCurve(w io.Writer, trained trainer.Trained) {
-	fmt.Fprintf(w, "%5s %8s %9s", "round", "loss", "accuracy")
-	if trained.HeldOut != nil {
-		fmt.Fprintf(w, " %14s %18s", "held-out loss", "held-out accuracy")
-	}
-	for i, round := range trained.Model.Curve() {
-		fmt.Fprintf(w, "\n%5d %8.4f %8.2f%%", i+1, round.Loss, 100*round.Accuracy)
-		if trained.HeldOut != nil {
-			fmt.Fprintf(w, " %14.4f %17.2f%%", round.HeldOutLoss, 100*round.HeldOutAccuracy)
-		}
-	}
-	fmt.Fprint(w, "\n\n")
-}
-
-// heldOutShapes returns one statement of each shape in the files, as far as it is in the half.
-func heldOutShapes(paths []string, half trainer.Half) ([]trainer.Sample, error) {
-	samples, err := trainer.Read(paths, stmtfile.Honest)
-	return slices.DeleteFunc(trainer.Distinct(samples), func(s trainer.Sample) bool { return !half.Holds(s.SQL) }), err
-}
-
 // attackSeed is the seed of attacks that are measured, which no model is trained with.
 const attackSeed = 2000
 
-func loadRivals(forestPath, networkPath string) (_ trainer.Rivals, err error) {
-	models := []*detector.Model{detector.Shipped(), nil}
-	if networkPath == "" {
-		models[1] = detector.ShippedNetwork()
+func loadRivals(forestPath, networkPath string) (trainer.Rivals, error) {
+	forest, err := loadDetector(forestPath)
+	network := detector.ShippedNetwork()
+	if err == nil && networkPath != "" {
+		network, err = loadDetector(networkPath)
 	}
-	for i, path := range []string{forestPath, networkPath} {
-		if path == "" {
-			continue
-		}
-		if models[i], err = loadDetector(path); err != nil {
-			return trainer.Rivals{}, err
-		}
+	if err != nil {
+		return trainer.Rivals{}, err
 	}
-	return trainer.NewRivals(models[0], models[1])
+	return trainer.NewRivals(forest, network)
 }
 
 func newMeasurePairCommand() *cobra.Command {
