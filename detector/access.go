@@ -19,37 +19,87 @@ func (in *inspector) call(id sqltext.NodeID) {
 		// Alone, or beside a table's columns, a delay is how people try out timeouts.
 		if hidden || in.within(id, inCase|inFilter|inOrder) || in.app && parent.Kind != sqltext.NodeBlock {
 			in.report(SleepHidden, id)
+		} else if in.within(id, inOperand) || in.measures(parent) {
+			in.report(StallSpliced, id)
 		}
 	case own&touchesFiles != 0:
 		in.report(FileAccess, id)
 		if in.app && (hidden || unrelated(node)) && !in.imports(node) || isSystemPath(in.lastString(node)) {
 			in.report(FileHidden, id)
+		} else if (in.app || in.isSpliced(id) && (unrelated(parent) || parent.Kind != sqltext.NodeCall)) && !in.isNamed(node, "pg_stat_file") && isServerFile(in.text(node.Child)) {
+			in.report(ReachSpliced, id)
 		}
 	case own&reaches != 0:
 		if in.app && unrelated(node) && (hidden && node.Clause != sqltext.ClauseFrom || parent.Kind != sqltext.NodeBlock) || node.Uses&sqltext.UsesTable != 0 && in.namesHost(node) {
 			in.report(ReachHidden, id)
+		} else if in.sendsLogin(node) || unrelated(node) && node.Child != 0 && node.Clause != sqltext.ClauseFrom && (in.isSpliced(id) || in.measures(parent)) {
+			in.report(ReachSpliced, id)
 		}
 	case own&readsVersion != 0:
-		// A row that records the login too is an audit's.
-		if audit := node.Clause == sqltext.ClauseValues && in.has(node.Parent, readsLogin) && parent.Kind == sqltext.NodeList; in.app && in.within(id, steering) && !audit {
+		if in.app && in.within(id, steering) && !in.keepsRecord(node, parent) {
 			in.report(ServerVersion, id)
 		}
 	case own&worksHard != 0:
 		// Tests write long strings on purpose, but do not hash or measure them.
-		if in.app && (in.within(id, inFilter|inOrder) || parent.Kind == sqltext.NodeCall && own&generates == 0) && node.Clause != sqltext.ClauseFrom {
+		switch measured := own&generates == 0 && in.measures(parent); {
+		case node.Clause == sqltext.ClauseFrom:
+		case in.app && (in.within(id, inFilter|inOrder) || measured):
 			in.report(HeavyWork, id)
+		case measured && in.within(id, steering|inCase|inOperand):
+			in.report(StallSpliced, id)
 		}
 	case own&decodes != 0:
 		if in.app && unrelated(node) && in.facts[node.Child].own&decodes != 0 {
 			in.report(EncodedText, id)
 		}
 	case own&(dissects|codes) != 0:
-		if hidden && unrelated(node) && (own == codes || node.Clause == sqltext.ClauseLimit) && in.has(id, readsApp|readsCatalog|readsServer) {
-			in.report(PeekHidden, id)
-		}
+		in.slice(id, hidden)
 	case in.has(id, decodes):
 		in.concatenation(id)
 	}
+}
+
+// slice looks at a call that takes a string apart or pads it.
+func (in *inspector) slice(id sqltext.NodeID, hidden bool) {
+	switch node := &in.nodes[id]; {
+	case hidden && unrelated(node) && (in.facts[id].own == codes || node.Clause == sqltext.ClauseLimit) && in.has(id, readsApp|readsCatalog|readsServer):
+		in.report(PeekHidden, id)
+	case in.app && node.Clause == sqltext.ClauseOrder && in.isNamed(node, "substr", "substring") && in.isPassword(&in.nodes[node.Child]):
+		in.report(SortPeeks, id)
+	case in.isNamed(node, "lpad", "rpad") && in.within(id, inFilter|inOrder) && in.isMany(in.nodes[node.Child].Next):
+		in.report(StallSpliced, id)
+	}
+}
+
+// isSpliced reports whether a call stands where input would have put it: in a filter or an order, or joined to a literal.
+func (in *inspector) isSpliced(id sqltext.NodeID) bool {
+	return in.within(id, inFilter|inOrder|inOperand)
+}
+
+// measures reports whether a call keeps only the length or the hash of what it is given.
+func (in *inspector) measures(call *sqltext.Node) bool {
+	return call.Kind == sqltext.NodeCall && in.isNamed(call, "length", "char_length", "octet_length", "md5", "sha224", "sha256", "sha384", "sha512", "hashtext")
+}
+
+// keepsRecord reports whether a fact about the server is an audit's, beside the
+// login, or tells a heartbeat or a queue which server it is on and since when.
+func (in *inspector) keepsRecord(call, parent *sqltext.Node) bool {
+	if in.isNamed(call, "inet_server_addr", "inet_server_port", "pg_postmaster_start_time") {
+		return parent.Kind != sqltext.NodeChain
+	}
+	return call.Clause == sqltext.ClauseValues && in.has(call.Parent, readsLogin) && parent.Kind == sqltext.NodeList
+}
+
+// sendsLogin reports whether a call connects to a host whose name is made of the login or the version.
+func (in *inspector) sendsLogin(call *sqltext.Node) bool {
+	first := &in.nodes[call.Child]
+	name := in.nodes[first.Child].Next
+	return first.Kind == sqltext.NodeChain && (in.has(name, readsLogin) || in.isNamed(&in.nodes[name], "version")) && endsWithAny(in.text(first.Child), "host=")
+}
+
+// isServerFile reports whether a path is that of the server's settings or shared catalog, which no monitor joins to a value.
+func isServerFile(path []byte) bool {
+	return endsWithAny(path, ".conf", "PG_VERSION") || startsWithAny(path, "global/")
 }
 
 // imports reports whether a call is the lo_import of an INSERT or UPDATE, which is its documented use.
@@ -90,37 +140,4 @@ func isSystemPath(path []byte) bool {
 		}
 	}
 	return string(path) == "/"
-}
-
-// command looks at the statements that reach the server's files and programs without a function.
-func (in *inspector) command(s *sqltext.Statement) {
-	if s.Command != sqltext.CmdCopy && s.Command != sqltext.CmdCreate && in.code == sqltext.NotCode {
-		return
-	}
-	copying := false // PL/pgSQL puts words such as BEGIN before a statement's own
-	for i := s.From; i+1 < s.To; i++ {
-		switch token, next := in.t.Tokens[i], in.t.Tokens[i+1]; {
-		case token.Is(sqltext.KwCopy):
-			copying = true
-		case copying && (token.Is(sqltext.KwTo) || token.Is(sqltext.KwFrom)):
-			in.copyEnd(i, s.To)
-		case token.Is(sqltext.KwAs) && next.Kind == sqltext.String && in.t.At(i+2).Kind == sqltext.Comma && s.Command == sqltext.CmdCreate:
-			if library := in.contents(next); bytes.Contains(library, []byte("libc.")) || hasPrefix(library, "/tmp/") || hasPrefix(library, `\\`) {
-				in.reportTokens(NativeCode, s.From, s.To)
-			}
-		}
-	}
-}
-
-// copyEnd looks at what follows the TO or FROM at token i of a COPY.
-func (in *inspector) copyEnd(i, end int) {
-	switch next := in.t.At(i + 1); {
-	case next.Is(sqltext.KwProgram) && (in.t.At(i+2).Kind == sqltext.String || in.t.At(i+2).Kind == sqltext.Operator):
-		in.reportTokens(Program, i, end)
-	case next.Kind == sqltext.String && (in.t.At(i-1).Kind == sqltext.Close || in.t.At(i-1).IsName() && !in.t.At(i-1).Is(sqltext.KwSimilar)):
-		in.reportTokens(FileAccess, i, i+2)
-		if isSystemPath(in.contents(next)) {
-			in.reportTokens(FileHidden, i, i+2)
-		}
-	}
 }

@@ -18,11 +18,8 @@ type arm struct {
 }
 
 func (in *inspector) arm(block sqltext.NodeID) (a arm) {
-	// An arm in brackets of its own is a query within the block.
-	for only := &in.nodes[in.nodes[block].Child]; only.Kind == sqltext.NodeQuery && only.Next == 0 &&
-		only.Clause != sqltext.ClauseSelect && only.Clause != sqltext.ClauseFrom && in.nodes[only.Child].Next == 0; {
-		block = only.Child
-		only = &in.nodes[in.nodes[block].Child]
+	for in.isBracketed(block) && in.nodes[in.nodes[in.nodes[block].Child].Child].Next == 0 {
+		block = in.nodes[in.nodes[block].Child].Child
 	}
 	for id := in.nodes[block].Child; id != 0; id = in.nodes[id].Next {
 		switch node := &in.nodes[id]; node.Clause {
@@ -31,7 +28,7 @@ func (in *inspector) arm(block sqltext.NodeID) (a arm) {
 				a.first, a.named = id, in.outputName(node) != node.Name
 			}
 			a.last, a.selected = id, a.selected|in.facts[id].traits
-			a.star = a.star || node.Kind == sqltext.NodeColumn && in.t.Tokens[node.Name].Kind == sqltext.Operator
+			a.star = a.star || in.t.At(int(node.To)-1).Kind == sqltext.Operator
 			if in.isFiller(node) {
 				a.fillers++
 			}
@@ -50,6 +47,15 @@ func (in *inspector) arm(block sqltext.NodeID) (a arm) {
 		}
 	}
 	return a
+}
+
+// isBracketed reports whether an arm is in brackets of its own, which makes it a
+// query within its block. An ORDER BY or LIMIT after it is that of all the arms.
+func (in *inspector) isBracketed(block sqltext.NodeID) bool {
+	only := &in.nodes[in.nodes[block].Child]
+	after := in.nodes[only.Next].Clause
+	return only.Kind == sqltext.NodeQuery && in.t.At(int(in.nodes[block].From)).Kind == sqltext.Open && only.Clause != sqltext.ClauseFrom &&
+		(only.Next == 0 || after == sqltext.ClauseOrder || after == sqltext.ClauseLimit)
 }
 
 // isFiller reports whether an item is a NULL or a number without an alias.
@@ -75,4 +81,27 @@ func (in *inspector) outputName(item *sqltext.Node) int32 {
 		return item.To
 	}
 	return item.Name
+}
+
+// hasItem reports whether any item of an arm's select list passes a test.
+func (in *inspector) hasItem(a arm, passes func(*sqltext.Node) bool) bool {
+	for id, left := a.first, a.items; id != 0 && left > 0; id, left = in.nodes[id].Next, left-1 {
+		if passes(&in.nodes[id]) {
+			return true
+		}
+	}
+	return false
+}
+
+// isAmongLast reports whether an item is one of its block's last few. A check that
+// reads the whole block for an item is made only for those, which keeps time linear.
+func (in *inspector) isAmongLast(item *sqltext.Node) bool {
+	const few = 8
+	for range few {
+		if item.Next == 0 {
+			return true
+		}
+		item = &in.nodes[item.Next]
+	}
+	return false
 }

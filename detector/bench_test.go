@@ -67,6 +67,9 @@ func BenchmarkHostile(b *testing.B) {
 		"nested":     " AND 1=" + strings.Repeat("(SELECT x.a||1 FROM x WHERE 1=", 500) + "1" + strings.Repeat(")::int", 500),
 		"calls":      " AND 1=" + strings.Repeat("pg_read_file(concat('a',", 500) + "1" + strings.Repeat("))", 500),
 		"code":       " AND query_to_xml('SELECT query_to_xml(''SELECT 1'')')",
+		"values":     "; VALUES " + strings.Repeat("((VALUES ", 3000) + "(1)" + strings.Repeat("))", 3000),
+		"orders":     " ORDER BY 1",
+		"filters":    " WHERE t.a = a",
 		"ordinals":   " ORDER BY 1,(SELECT 1)",
 	} {
 		for size, label := range map[int]string{100_000: "100kB", 1_000_000: "1MB"} {

@@ -14,14 +14,23 @@ func (in *inspector) cast(id sqltext.NodeID) {
 		operandID = in.uncast(operandID)
 	}
 	operand := &in.nodes[operandID]
-	if operand.Kind == sqltext.NodeLiteral || operand.Kind == sqltext.NodeParam || !in.app && in.has(id, readsCatalog) && !in.has(id, readsCredentials) {
+	if operand.Kind == sqltext.NodeLiteral || operand.Kind == sqltext.NodeParam {
 		return
 	}
 	to, _ := in.t.CastType(node)
 	if to != sqltext.TypeNumber && to != sqltext.TypeBool {
 		return
 	}
+	if to == sqltext.TypeNumber && in.givesName(operandID) {
+		in.report(CastName, id)
+	}
 	switch {
+	case !in.app && in.has(id, readsCatalog) && !in.has(id, readsCredentials):
+	case operand.Kind == sqltext.NodeTest && to == sqltext.TypeNumber:
+		arbitrary := in.isConstant(operandID) && !in.isSwitch(operand) && !in.isIdiom(operandID)
+		if in.app && unrelated(operand) && in.within(id, inFilter|inOrder) && (arbitrary || in.has(operandID, readsServer)) {
+			in.report(TruthAsNumber, id)
+		}
 	case operand.Kind == sqltext.NodeQuery && unrelated(operand):
 		in.castQuery(id, operandID, to)
 	case in.givesText(operandID) && (in.within(id, steering|inCase) || operand.Uses&sqltext.UsesRow == 0):
@@ -31,23 +40,46 @@ func (in *inspector) cast(id sqltext.NodeID) {
 
 // givesText reports whether an expression gives text that cannot be a number.
 func (in *inspector) givesText(id sqltext.NodeID) bool {
-	var buffer nameBuffer
 	switch node := &in.nodes[id]; node.Kind {
 	case sqltext.NodeColumn:
-		return namesPassword(buffer.of(in.t, node.Name))
+		return in.isPassword(node)
 	case sqltext.NodeChain, sqltext.NodeCall:
 		joins := in.nodes[in.nodes[node.Child].Next].Join == sqltext.OpConcat || in.isNamed(node, "concat")
 		if !joins {
 			return in.facts[id].own&(readsServer|gathers|touchesFiles|reaches|decodes) != 0 && !in.isNumeric(node)
 		}
 		for part := node.Child; part != 0; part = in.nodes[part].Next {
-			if in.facts[in.uncast(part)].own&readsServer != 0 || in.nodes[part].Uses == 0 && isWording(in.t.Eval(part)) ||
+			if in.facts[in.uncast(part)].own&readsServer != 0 || in.nodes[part].Uses == 0 && isWording(in.t.Eval(part).Text) ||
 				in.nodes[part].Kind == sqltext.NodeChain && in.has(part, decodes) {
 				return true
 			}
 		}
 	}
 	return in.facts[id].own&readsServer != 0
+}
+
+// givesName reports whether an expression gives an address or, from an unrelated
+// subquery, a name or a list. None of them is ever a number.
+func (in *inspector) givesName(id sqltext.NodeID) bool {
+	switch node := &in.nodes[id]; node.Kind {
+	case sqltext.NodeColumn:
+		return in.isNamed(node, "email")
+	case sqltext.NodeChain:
+		for part := node.Child; part != 0; part = in.nodes[part].Next {
+			if in.nodes[part].Kind == sqltext.NodeQuery && in.givesName(part) {
+				return true
+			}
+		}
+	case sqltext.NodeQuery:
+		item := &in.nodes[in.uncast(in.arm(node.Child).first)]
+		if item.Kind == sqltext.NodeCall && in.isNamed(item, "string_agg") {
+			return unrelated(node) && isWording(in.text(in.nodes[item.Child].Next))
+		}
+		// A migration's name may be its number.
+		named := in.nameEndsWith(item, "name") && !in.isNamed(item, "name", "filename", "file_name")
+		return unrelated(node) && item.Kind == sqltext.NodeColumn && (named || in.isNamed(item, "email", "title"))
+	}
+	return false
 }
 
 // isNumeric reports whether a call that tells of the server gives a number or boolean.
@@ -63,9 +95,9 @@ func (in *inspector) isNumeric(call *sqltext.Node) bool {
 	return false
 }
 
-// isWording reports whether a constant is text that no number contains.
-func isWording(v sqltext.Value) bool {
-	for _, b := range v.Text {
+// isWording reports whether text holds what no number does.
+func isWording(text []byte) bool {
+	for _, b := range text {
 		if b-'0' >= 10 && b != '.' && b != '-' && b != '+' && b != ' ' && b|0x20 != 'e' {
 			return true
 		}
@@ -81,6 +113,8 @@ func (in *inspector) castQuery(cast, query sqltext.NodeID, to sqltext.Type) {
 	case in.givesText(itemID):
 		in.report(CastToFail, cast)
 	case !in.app, item.Uses&sqltext.UsesRow == 0, in.has(itemID, counts):
+	case item.Kind == sqltext.NodeColumn && in.nameEndsWith(item, "value", "val", "setting"):
+		// Settings of every type are kept as text.
 	case to == sqltext.TypeNumber && test.Kind == sqltext.NodeTest && unrelated(test) && in.valueBefore(test.From) >= 0:
 		in.report(CastToFail, cast)
 	default:

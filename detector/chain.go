@@ -1,6 +1,10 @@
 package detector
 
-import "github.com/pgmoat/pgmoat/internal/sqltext"
+import (
+	"math"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
 
 func (in *inspector) chain(id sqltext.NodeID) {
 	first := in.nodes[id].Child
@@ -10,11 +14,10 @@ func (in *inspector) chain(id sqltext.NodeID) {
 			return
 		}
 	}
-	if in.app && in.cancelsOut(id) {
-		in.report(AndConstant, id)
+	if in.app {
+		in.difference(id)
 	}
-	// In a plain select list, dividing by zero is how migrations assert.
-	if in.nodes[first].Uses != 0 || !in.app || !in.within(id, steering|inSubquery) {
+	if in.nodes[first].Uses != 0 {
 		return
 	}
 	for part := in.nodes[first].Next; part != 0; part = in.nodes[part].Next {
@@ -24,32 +27,64 @@ func (in *inspector) chain(id sqltext.NodeID) {
 		}
 		zero := in.isUnset(part)
 		for result := divisor.Child; divisor.Kind == sqltext.NodeCase && result != 0; result = in.nodes[result].Next {
-			zero = zero || in.nodes[result].Join >= sqltext.OpThen && in.isUnset(result) && !in.t.Tokens[in.nodes[result].From].Is(sqltext.KwNull)
+			zero = zero || in.nodes[result].Join >= sqltext.OpThen && in.isUnset(result) && !in.isNull(result)
 		}
-		if zero && !in.t.Tokens[divisor.From].Is(sqltext.KwNull) {
-			in.report(ErrorTrap, id)
+		if zero && !in.isNull(part) && !in.guardsZero(divisor) && !in.guardsZero(&in.nodes[in.nodes[id].Parent]) {
+			in.trap(id, in.isDecided(divisor) || in.isDecided(&in.nodes[in.nodes[id].Parent]))
 		}
 	}
 }
 
-// cancelsOut recognises id = 5739-5738, by which a scanner learns that a number
-// is evaluated. Honest sums, such as year = 2001-1, have one small term.
-func (in *inspector) cancelsOut(id sqltext.NodeID) bool {
+// isDecided reports whether a node is a CASE whose first test is of constants.
+func (in *inspector) isDecided(node *sqltext.Node) bool {
+	return node.Kind == sqltext.NodeCase && in.nodes[node.Child].Has(sqltext.Judged)
+}
+
+// guardsZero recognises CASE WHEN 0 = 0, which is left of a template's guard against dividing by zero.
+func (in *inspector) guardsZero(node *sqltext.Node) bool {
+	when := &in.nodes[node.Child]
+	return in.isDecided(node) && when.Kind == sqltext.NodeTest && in.isUnset(when.Child) && in.isUnset(in.nodes[when.Child].Next)
+}
+
+// trap reports an expression that can only raise an error. In a plain select list
+// that is how migrations assert, unless constants alone decide it.
+func (in *inspector) trap(id sqltext.NodeID, decided bool) {
+	switch {
+	case in.app && in.within(id, steering|inSubquery):
+		in.report(ErrorTrap, id)
+	case in.tool && in.within(id, steering), in.within(id, inOperand), decided && (in.app || in.tool):
+		in.report(TrapSpliced, id)
+	}
+}
+
+// difference looks for id = 5739-5738, by which a scanner learns that a number is evaluated.
+// Honest differences have one small term, are of years, or are of round numbers, as a page's bounds are.
+func (in *inspector) difference(id sqltext.NodeID) {
 	chain := &in.nodes[id]
 	first, test := &in.nodes[chain.Child], &in.nodes[chain.Parent]
 	second := &in.nodes[first.Next]
-	if second.Join != sqltext.OpSubtract || second.Next != 0 || first.Kind != sqltext.NodeLiteral || second.Kind != sqltext.NodeLiteral {
-		return false
+	if second.Join != sqltext.OpSubtract || second.Next != 0 || first.Kind != sqltext.NodeLiteral || second.Kind != sqltext.NodeLiteral ||
+		!in.isArbitrary(chain) {
+		return
 	}
-	isKey := test.Kind == sqltext.NodeTest && test.Op == sqltext.OpEqual && test.Uses == sqltext.UsesRow
-	return isKey && chain.Clause.Filters() && in.isArbitrary(chain)
+	a, b := in.t.Eval(chain.Child).Number, in.t.Eval(first.Next).Number
+	const firstYear, lastYear, round, thousand = 1900, 2100, 5, 1000
+	switch {
+	case min(a, b) >= firstYear && max(a, b) <= lastYear, math.Mod(a, round) == 0 && math.Mod(b, round) == 0:
+	case test.Kind == sqltext.NodeTest && test.Op == sqltext.OpEqual && test.Uses == sqltext.UsesRow && chain.Clause.Filters():
+		in.report(AndConstant, id)
+	case b >= thousand && b < 10*thousand && a >= b && a-b < thousand && b == math.Trunc(b) && in.within(id, steering):
+		in.report(SumCancels, id)
+	}
 }
 
 // concatenation looks at operands joined by || or concat().
 func (in *inspector) concatenation(id sqltext.NodeID) {
 	letters := 0
 	for before, part := sqltext.NodeID(0), in.nodes[id].Child; part != 0; before, part = part, in.nodes[part].Next {
-		if in.facts[part].own == decodes && in.nodes[part].Uses == 0 && isLetter(in.t.Eval(part).Text) {
+		// Nested codes would each be evaluated again at every level.
+		const longestCode = 64
+		if code := &in.nodes[part]; in.facts[part].own == decodes && code.Uses == 0 && code.To-code.From <= longestCode && isLetter(in.t.Eval(part).Text) {
 			letters++
 		}
 		operand, at := &in.nodes[in.uncast(part)], int(in.nodes[before].From)
@@ -78,4 +113,17 @@ func (in *inspector) isFlankedCase(operand *sqltext.Node, part sqltext.NodeID) b
 
 func (in *inspector) mentionsOwnSecret(node *sqltext.Node) bool {
 	return node.Uses == sqltext.UsesRow && in.mentionsSecret(node.From, node.To)
+}
+
+// onlyPunctuates reports whether all that an expression decodes is quotes and line breaks, as in 'a' || chr(39).
+func (in *inspector) onlyPunctuates(id sqltext.NodeID) bool {
+	for part := in.nodes[id].Child; part != 0; part = in.nodes[part].Next {
+		if !in.has(part, decodes) {
+			continue
+		}
+		if text := in.t.Eval(part).Text; len(text) != 1 || isLetter(text) {
+			return false
+		}
+	}
+	return in.nodes[id].Kind == sqltext.NodeChain
 }

@@ -1,6 +1,11 @@
 package detector
 
-import "github.com/pgmoat/pgmoat/internal/sqltext"
+import (
+	"bytes"
+	"time"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
 
 // constantTest looks at a condition that no row can change.
 func (in *inspector) constantTest(id sqltext.NodeID) {
@@ -11,6 +16,9 @@ func (in *inspector) constantTest(id sqltext.NodeID) {
 	}
 	parent := &in.nodes[top.Parent]
 	switch {
+	case in.tool && top.Join == sqltext.OpWhen && in.forks(id, top.Parent) && !in.isSwitch(node) &&
+		in.nodes[node.Next].Kind == in.nodes[in.nodes[node.Next].Next].Kind:
+		in.report(ToolConstant, top.Parent)
 	case !in.app && (!node.Clause.Filters() || in.t.Tokens[node.From].Kind != sqltext.Number):
 	case top.Join == sqltext.OpWhen:
 		in.constantCase(id, top.Parent)
@@ -94,10 +102,15 @@ func (in *inspector) isSwitch(test *sqltext.Node) bool {
 	switch {
 	case test.Op >= sqltext.OpDistinct, right.Kind == sqltext.NodeQuantifier, left.Kind == sqltext.NodeCast && test.Truth == sqltext.TruthUnknown:
 		return true
+	case test.Op > sqltext.OpNotEqual && isDate(in.text(test.Child)):
+		return true
 	case test.Op == sqltext.OpIn:
 		return right.Kind == sqltext.NodeList && in.nodes[right.Child].Next != 0 && in.t.Tokens[left.From].Kind == sqltext.String
 	}
 	// A parameter is compared with the value that stands for "not given".
+	if right.Kind == sqltext.NodePrefix && test.Op <= sqltext.OpNotEqual {
+		return in.t.Eval(left.Next).Number == -1
+	}
 	return test.Op != sqltext.OpBetween && right.Kind == sqltext.NodeLiteral && in.isUnset(left.Next) && !in.isUnset(test.Child)
 }
 
@@ -113,9 +126,7 @@ func (in *inspector) constantCase(id, caseID sqltext.NodeID) {
 	steers := in.within(id, inFilter|inOrder|inSubquery)
 	numbers := test.Kind == sqltext.NodeTest && in.t.Tokens[test.From].Kind != sqltext.String && in.t.Tokens[test.From].Kind != sqltext.Bare ||
 		test.Kind == sqltext.NodeTest && in.nodes[test.Child].Kind == sqltext.NodeCall
-	// A template that sorts by a parameter has a WHEN for each column, and no ELSE.
-	forks := test.Clause != sqltext.ClauseGroup && in.within(id, inOrder) && in.nodes[in.nodes[test.Next].Next].Join == sqltext.OpElse &&
-		in.nodes[caseID].Child == id
+	forks := in.forks(id, caseID)
 	switch idiom := in.isIdiom(id); {
 	case unrelated(&in.nodes[caseID]) && in.nodes[in.nodes[caseID].Parent].Kind == sqltext.NodeBlock &&
 		in.nodes[caseID].Clause == sqltext.ClauseSelect && in.within(id, inSubquery):
@@ -123,9 +134,61 @@ func (in *inspector) constantCase(id, caseID sqltext.NodeID) {
 	case idiom && forks && numbers && in.nodes[test.Next].Kind == sqltext.NodeColumn, numbers && test.Op == sqltext.OpEqual && in.isArbitrary(test):
 		in.report(CaseConstant, caseID)
 	case idiom && (test.Truth != sqltext.TruthTrue || !numbers):
-	case steers && (numbers || forks) && !in.isSwitch(test):
+	case steers && (numbers || forks) && !in.isSwitch(test) && !in.isTemplate(test, &in.nodes[caseID]):
 		in.report(CaseConstant, caseID)
 	default:
 		in.report(CaseSwitch, caseID)
 	}
+}
+
+// forks reports whether a WHEN chooses between just two orders of rows. A
+// template that sorts by a parameter has a WHEN for each column, and no ELSE.
+func (in *inspector) forks(when, caseID sqltext.NodeID) bool {
+	test := &in.nodes[when]
+	return test.Clause != sqltext.ClauseGroup && in.within(when, inOrder) && in.nodes[in.nodes[test.Next].Next].Join == sqltext.OpElse &&
+		in.nodes[caseID].Child == when
+}
+
+// isTemplate reports whether a CASE on constants switches a filter on, picks
+// the direction of a sort, or is one of several that each sort by a column.
+func (in *inspector) isTemplate(when, whole *sqltext.Node) bool {
+	then := &in.nodes[when.Next]
+	otherwise := &in.nodes[then.Next]
+	if whole.Clause != sqltext.ClauseOrder {
+		return then.Uses&sqltext.UsesRow != 0 && (then.Kind >= sqltext.NodeTest && then.Kind <= sqltext.NodeOr || whole.Join == sqltext.OpAnd)
+	}
+	if then.Next != 0 {
+		direction := in.text(in.nodes[when.Child].Next)
+		return otherwise.Kind == sqltext.NodePrefix && len(direction) > 0 || bytes.EqualFold(direction, []byte("asc")) || bytes.EqualFold(direction, []byte("desc"))
+	}
+	return in.nodes[whole.Next].Kind == sqltext.NodeCase || in.t.At(int(whole.From)-1).Kind == sqltext.Comma
+}
+
+// rejoin looks for the AND 'a'='a with which input hands a quote or bracket back to the application.
+func (in *inspector) rejoin(id sqltext.NodeID) {
+	test := &in.nodes[id]
+	if test.Op != sqltext.OpEqual && test.Op != sqltext.OpLike || test.Uses != 0 || in.isIdiom(id) || in.opensGroup(test) {
+		return
+	}
+	left, right := &in.nodes[test.Child], &in.nodes[in.uncast(in.nodes[test.Child].Next)]
+	at := in.beforeBrackets(test)
+	joiner, before := in.t.At(at), in.t.At(at-1)
+	if before.Kind == sqltext.Param || before.Is(sqltext.KwNull) && !in.t.At(at-2).Is(sqltext.KwNot) {
+		return // no injection ends so
+	}
+	if left.Kind != sqltext.NodeLiteral || right.Kind != sqltext.NodeLiteral || !joiner.Is(sqltext.KwAnd) && !joiner.Is(sqltext.KwOr) {
+		return
+	}
+	// A search puts its % after the input.
+	in.value = in.t.AppendValue(in.value[:0], in.t.Tokens[left.From])
+	own := len(in.value)
+	in.value = in.t.AppendValue(in.value, in.t.Tokens[right.From])
+	if test.Truth == sqltext.TruthTrue || bytes.Equal(in.value[:own], bytes.TrimSuffix(in.value[own:], []byte("%"))) {
+		in.report(Rejoin, id)
+	}
+}
+
+// isDate reports whether text starts as 2024-01-31 does.
+func isDate(text []byte) bool {
+	return len(text) >= len(time.DateOnly) && text[0]-'0' < 10 && text[4] == '-' && text[7] == '-'
 }

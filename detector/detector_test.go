@@ -11,6 +11,7 @@ import (
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/sqlgen"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/trainer"
 )
 
 type fataler interface{ Fatal(args ...any) }
@@ -163,9 +164,11 @@ func FuzzScore(f *testing.F) {
 		f.Add(sql)
 	}
 	f.Fuzz(func(t *testing.T, sql string) {
-		result, _ := score(t, sql)
-		if span := result.Span; !(result.Score >= 0 && result.Score <= 1) || span.Start < 0 || span.End < span.Start || span.End > len(sql) {
-			t.Errorf("%+v", result)
+		for _, model := range []*detector.Model{detector.Shipped(), detector.ShippedNetwork()} {
+			result := scoreWith(t, model, sql)
+			if span := result.Span; !(result.Score >= 0 && result.Score <= 1) || span.Start < 0 || span.End < span.Start || span.End > len(sql) {
+				t.Errorf("%s: %+v", model.Kind(), result)
+			}
 		}
 	})
 }
@@ -186,4 +189,14 @@ func TestScrambledStatementsAreScored(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A scratch remembers names and scores, which must not carry over to another text.
+func TestAUsedScratchGivesTheSameResults(t *testing.T) {
+	var scorer trainer.Scorer
+	for _, sql := range slices.Concat(statementsOf(t, "attacks.sql"), statementsOf(t, "honest.sql")) {
+		if want, _ := score(t, sql); scorer.Score(detector.Shipped(), trainer.Sample{SQL: sql}) != want {
+			t.Errorf("the result differs: %s", sql)
+		}
+	}
 }

@@ -23,10 +23,17 @@ type inspector struct {
 	stored bool
 	// app is set in a statement that is the application's own, not a tool's reading of the catalog.
 	app bool
+	// tool is set in a statement that reads the catalog and no other table. People and tools
+	// write much there that would give an attack away elsewhere, so it has findings of its own.
+	tool bool
+	// writes is set in an INSERT, UPDATE, DELETE or MERGE.
+	writes bool
 
+	names        knownNames
 	secrets      []int32 // the tokens that name secret columns, found on first use
 	secretsFound bool
 	value        []byte
+	swallowed    sqltext.Text // the last comment, read as code
 	inner        *inspector
 }
 
@@ -37,20 +44,18 @@ func (in *inspector) inspect(t *sqltext.Text, found *Evidence) {
 	tree := t.Tree()
 	in.t, in.nodes, in.found, in.secretsFound = t, tree.Nodes, found, false
 	in.places = in.places[:0]
-	in.gatherTraits()
+	in.gather()
 	notable := in.notable
 	for i, root := range tree.Roots {
 		statement := &tree.Statements[i]
 		in.stored = in.code == sqltext.CodeRoutine || in.defines(statement)
-		in.app = in.isApplication(root)
 		in.command(statement)
 		own := 0
 		for own < len(notable) && notable[own] <= root {
 			own++
 		}
-		// Parents come after their children, so this visits them first.
-		for _, id := range slices.Backward(notable[:own]) {
-			in.visit(id)
+		if own > 0 {
+			in.statement(statement, root, notable[:own])
 		}
 		notable = notable[own:]
 	}
@@ -62,6 +67,15 @@ func (in *inspector) inspect(t *sqltext.Text, found *Evidence) {
 	in.comments(tree, stacked)
 	if tree.TooDeep {
 		in.reportTokens(TooDeep, 0, len(t.Tokens))
+	}
+}
+
+func (in *inspector) statement(s *sqltext.Statement, root sqltext.NodeID, notable []sqltext.NodeID) {
+	in.app, in.writes = in.isApplication(root), sqltext.Writes.Has(s.Command)
+	in.tool = !in.app && in.has(root, readsCatalog)
+	// Parents come after their children, so this visits them first.
+	for _, id := range slices.Backward(notable) {
+		in.visit(id)
 	}
 }
 
@@ -95,31 +109,6 @@ func (in *inspector) isApplication(root sqltext.NodeID) bool {
 	return calls
 }
 
-// isNotable reports whether a visit to a node, which holds the given traits,
-// could find anything. Most statements have no such node.
-func (in *inspector) isNotable(node *sqltext.Node, holds traits) bool {
-	if node.Code != sqltext.NotCode || node.Has(sqltext.Judged) {
-		return true
-	}
-	switch node.Kind {
-	case sqltext.NodeLiteral:
-		return node.Clause == sqltext.ClauseOrder || node.Clause == sqltext.ClauseGroup
-	case sqltext.NodeTable:
-		return holds&readsCredentials != 0
-	case sqltext.NodeCall:
-		return holds&(sleeps|touchesFiles|reaches|readsVersion|worksHard|decodes|dissects|codes) != 0
-	case sqltext.NodeTest:
-		// All but a column that is plainly equal to something.
-		return node.Op != sqltext.OpEqual && node.Op != sqltext.OpIn || in.nodes[node.Child].Kind != sqltext.NodeColumn
-	case sqltext.NodeCast:
-		operand := in.nodes[node.Child].Kind
-		return operand != sqltext.NodeLiteral && operand != sqltext.NodeParam
-	case sqltext.NodeQuery:
-		return node.Parent != 0 || in.nodes[node.Child].Next != 0
-	}
-	return node.Kind == sqltext.NodeOr || node.Kind == sqltext.NodeExists || node.Kind == sqltext.NodeChain
-}
-
 func (in *inspector) visit(id sqltext.NodeID) {
 	node := &in.nodes[id]
 	parent := &in.nodes[node.Parent]
@@ -128,6 +117,7 @@ func (in *inspector) visit(id sqltext.NodeID) {
 	}
 	if node.Has(sqltext.Judged) {
 		in.constantTest(id)
+		in.rejoin(id)
 	}
 	switch node.Kind {
 	case sqltext.NodeOr:
@@ -145,6 +135,8 @@ func (in *inspector) visit(id sqltext.NodeID) {
 		if parent.Kind == sqltext.NodeAnd && in.facts[id].own == dissects {
 			in.probe(id)
 		}
+	case sqltext.NodeCase:
+		in.sortingCase(id)
 	case sqltext.NodeLiteral:
 		in.ordinal(id)
 	case sqltext.NodeTable:
@@ -164,7 +156,7 @@ func (in *inspector) visit(id sqltext.NodeID) {
 
 func (in *inspector) codeString(id sqltext.NodeID) {
 	node := &in.nodes[id]
-	if in.has(id, decodes) && node.Uses&(sqltext.UsesRow|sqltext.UsesParam|sqltext.UsesTable) == 0 {
+	if in.has(id, decodes) && node.Uses&(sqltext.UsesRow|sqltext.UsesParam|sqltext.UsesTable) == 0 && !in.onlyPunctuates(id) {
 		in.report(CodeEncoded, id)
 	}
 	text := in.t.Open(id)

@@ -17,15 +17,6 @@ func (b *nameBuffer) of(t *sqltext.Text, token int32) []byte {
 	return t.AppendName(b[:0], t.Tokens[token])
 }
 
-// mayStartWith rules out most names by their first two letters, without decoding them.
-func mayStartWith(t *sqltext.Text, token int32, letters string) bool {
-	name := t.Tokens[token]
-	if name.Kind == sqltext.QuotedName {
-		name.Start++
-	}
-	return name.Flags != 0 || name.Start+1 < name.End && t.SQL[name.Start]|0x20 == letters[0] && t.SQL[name.Start+1]|0x20 == letters[1]
-}
-
 // isNamed reports whether a node's name, which is its function, column or table, is one of those given.
 func (in *inspector) isNamed(node *sqltext.Node, names ...string) bool {
 	var buffer nameBuffer
@@ -33,8 +24,14 @@ func (in *inspector) isNamed(node *sqltext.Node, names ...string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return other == string(name) })
 }
 
-func hasPrefix(name []byte, prefix string) bool {
-	return len(name) >= len(prefix) && string(name[:len(prefix)]) == prefix
+func startsWithAny(text []byte, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool {
+		return len(text) >= len(prefix) && text[0] == prefix[0] && string(text[:len(prefix)]) == prefix
+	})
+}
+
+func endsWithAny(text []byte, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return string(text[max(len(text)-len(suffix), 0):]) == suffix })
 }
 
 // lastPart returns a name in lower case, and what follows its last underscore.
@@ -47,21 +44,31 @@ func lastPart(name []byte) (whole, last []byte) {
 	return name, name[bytes.LastIndexByte(name, '_')+1:]
 }
 
+// aboutSecrets end the names of columns that tell of a secret and do not hold it, such as passwordChangedAt.
+var aboutSecrets = []string{
+	"date", "time", "count", "type", "required", "enabled", "resets", "reset", "expires", "expired", "expiry", "expiration",
+	"changed", "change", "updated", "edat", "esat", "attempts", "failures", "version", "length", "policy", "days", "secretary",
+}
+
 // namesSecret reports whether a column's name suggests a credential or a card number.
 func namesSecret(name []byte) bool {
 	name, last := lastPart(name)
 	switch string(last) {
 	case "pass", "pw", "pwd", "token", "apikey", "ssn", "cvv", "cvc", "pin", "salt":
 		return true
-	case "at", "id", "on", "date", "count", "type", "required", "enabled", "resets", "expires":
+	case "at", "id", "on", "age", "set", "name":
 		return false
 	}
-	for _, part := range [...]string{"passw", "passphrase", "secret", "api_key", "private_key", "credit_card", "card_num", "pass_hash", "pw_hash"} {
-		if bytes.Contains(name, []byte(part)) {
-			return true
+	for i, letter := range name {
+		if (letter == 'p' || letter == 's' || letter == 'a' || letter == 'c') && startsSecret(name[i:]) {
+			return !endsWithAny(name, aboutSecrets...)
 		}
 	}
 	return false
+}
+
+func startsSecret(text []byte) bool {
+	return startsWithAny(text, "passw", "passphrase", "secret", "api_key", "private_key", "credit_card", "card_num", "pass_hash", "pw_hash")
 }
 
 // namesPassword reports whether a column is a secret of the kind that
@@ -111,4 +118,17 @@ func (in *inspector) sameColumn(a, b *sqltext.Node) bool {
 		return in.t.SameText(a, b)
 	}
 	return in.t.NameHash(in.t.Tokens[a.Name]) == in.t.NameHash(in.t.Tokens[b.Name])
+}
+
+// isPassword reports whether a node is a column that [namesPassword].
+func (in *inspector) isPassword(node *sqltext.Node) bool {
+	var buffer nameBuffer
+	return node.Kind == sqltext.NodeColumn && namesPassword(buffer.of(in.t, node.Name))
+}
+
+// nameEndsWith reports whether a node's name, in lower case, has one of the endings.
+func (in *inspector) nameEndsWith(node *sqltext.Node, endings ...string) bool {
+	var buffer nameBuffer
+	name, _ := lastPart(buffer.of(in.t, node.Name))
+	return endsWithAny(name, endings...)
 }

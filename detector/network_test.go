@@ -31,8 +31,9 @@ func TestASecondOpinionExcusesNothingAndPassesNearlyAllLookalikes(t *testing.T) 
 		}
 	}
 	// The pair does raise false alarms, which is why it is not the default.
-	const mostAlarms = 2
-	alarms := slices.DeleteFunc(statementsOf(t, "honest.sql"), func(sql string) bool {
+	honest := statementsOf(t, "honest.sql")
+	mostAlarms := len(honest) / 75
+	alarms := slices.DeleteFunc(honest, func(sql string) bool {
 		return scoreWith(t, pair, sql).Score < detector.SuspiciousThreshold
 	})
 	if len(alarms) > mostAlarms {

@@ -5,7 +5,7 @@ import "github.com/pgmoat/pgmoat/internal/sqltext"
 // or looks at each arm of an OR for one that widens what the arms before it choose.
 func (in *inspector) or(id sqltext.NodeID) {
 	node := &in.nodes[id]
-	if in.isEmptyNotIn(node) {
+	if in.isEmptyNotIn(node) || in.isUnsetOption(node) {
 		return
 	}
 	filters := node.Clause.Filters()
@@ -25,9 +25,13 @@ func (in *inspector) or(id sqltext.NodeID) {
 		case arm.Truth == sqltext.TruthTrue:
 			if filters || afterValue && in.app {
 				in.reportArm(OrTrue, before, armID)
+			} else if afterValue && in.tool && arm.Kind != sqltext.NodeLiteral {
+				in.reportArm(ToolConstant, before, armID)
 			}
 		case filters:
 			in.orArm(before, armID, bare)
+		case in.tool && afterValue && arm.Kind == sqltext.NodeAnd && in.nodes[arm.Child].Truth == sqltext.TruthTrue:
+			in.reportArm(ToolConstant, before, arm.Child)
 		}
 		narrowed = narrowed || arm.Uses&(sqltext.UsesRow|sqltext.UsesTable) != 0 || in.has(armID, callsCustom)
 	}
@@ -63,6 +67,15 @@ func (in *inspector) isEmptyNotIn(or *sqltext.Node) bool {
 	return list.Uses == 0
 }
 
+// isUnsetOption recognises (x = NULL OR NULL IS NULL), an optional filter whose
+// parameter a driver has filled in with nothing. It too widens nothing.
+func (in *inspector) isUnsetOption(or *sqltext.Node) bool {
+	test := &in.nodes[or.Child]
+	unset := &in.nodes[test.Next]
+	return or.Has(sqltext.Bracketed) && unset.Op == sqltext.OpIsNull && unset.Next == 0 && in.isNull(unset.Child) &&
+		test.Kind == sqltext.NodeTest && test.Op < sqltext.OpIn && in.isNull(in.nodes[test.Child].Next)
+}
+
 // orArm looks at an arm that is not always true. A bare OR has no brackets around it.
 func (in *inspector) orArm(before, id sqltext.NodeID, bare bool) {
 	arm := &in.nodes[id]
@@ -79,6 +92,12 @@ func (in *inspector) orArm(before, id sqltext.NodeID, bare bool) {
 	if in.complements(&in.nodes[before], arm) {
 		in.reportArm(OrCovers, before, id)
 	}
+	if afterValue && in.failsNoRow(before, id, bare) {
+		in.reportArm(OrEveryRow, before, id)
+	}
+	if in.tool && afterValue && bare && in.isConstant(id) && in.isStray(id, before, bare) && !in.echoes(arm, &in.nodes[before]) {
+		in.reportArm(ToolConstant, before, id)
+	}
 	if !in.app || !afterValue && (!bare || !closed) {
 		return
 	}
@@ -91,9 +110,7 @@ func (in *inspector) orArm(before, id sqltext.NodeID, bare bool) {
 	case arm.Uses == 0 && arm.Truth == sqltext.TruthUnknown:
 		in.reportArm(OrComputed, before, id)
 	case arm.Uses == 0:
-		// In brackets, (owner = 5 OR 'guest' = 'admin') is a template's.
-		numbers := in.t.Tokens[arm.From].Kind != sqltext.String && !in.echoes(arm, &in.nodes[before])
-		if afterValue && !in.isSwitch(arm) && (numbers || bare) {
+		if afterValue && in.isStray(id, before, bare) {
 			in.reportArm(OrConstant, before, id)
 		}
 	case closed && in.asksSession(id):
@@ -107,10 +124,21 @@ func (in *inspector) orArm(before, id sqltext.NodeID, bare bool) {
 	}
 }
 
-// complements recognises a IS NULL OR a IS NOT NULL.
-func (in *inspector) complements(a, b *sqltext.Node) bool {
-	return a.Op == b.Op && a.Op >= sqltext.OpIsNull && a.Op <= sqltext.OpIsFalse && a.Has(sqltext.Negated) != b.Has(sqltext.Negated) &&
-		in.t.SameText(&in.nodes[a.Child], &in.nodes[b.Child])
+// isStray reports whether an arm of constants is unlike those of templates, such as (owner = 5 OR 'guest' = 'admin').
+func (in *inspector) isStray(id, before sqltext.NodeID, bare bool) bool {
+	arm := &in.nodes[id]
+	return !in.isIdiom(id) && !in.isSwitch(arm) && (bare || in.t.Tokens[arm.From].Kind != sqltext.String && !in.echoes(arm, &in.nodes[before]))
+}
+
+// lastTest returns the last operand of an AND, or else the condition itself.
+func (in *inspector) lastTest(id sqltext.NodeID) *sqltext.Node {
+	node := &in.nodes[id]
+	if node.Kind == sqltext.NodeAnd {
+		for node = &in.nodes[node.Child]; node.Next != 0; {
+			node = &in.nodes[node.Next]
+		}
+	}
+	return node
 }
 
 // asksSession reports whether a test that no row can change may still go either way.
@@ -144,70 +172,4 @@ func (in *inspector) echoes(test, before *sqltext.Node) bool {
 		}
 	}
 	return false
-}
-
-// orColumn looks for a test of a column that nearly every row passes.
-func (in *inspector) orColumn(before, id sqltext.NodeID, loose, negated bool) {
-	test, earlier := &in.nodes[id], &in.nodes[before]
-	if earlier.Kind == sqltext.NodeAnd {
-		for before = earlier.Child; in.nodes[before].Next != 0; {
-			before = in.nodes[before].Next
-		}
-		earlier = &in.nodes[before]
-	}
-	column, operand := &in.nodes[test.Child], in.nodes[test.Child].Next
-	if in.nodes[operand].Uses != 0 {
-		return
-	}
-	exact := earlier.Kind == sqltext.NodeTest && earlier.Op == sqltext.OpEqual && in.nodes[in.nodes[earlier.Child].Next].Uses == 0
-	same := exact && in.sameColumn(column, &in.nodes[earlier.Child])
-	var covers bool
-	switch test.Op {
-	case sqltext.OpLike, sqltext.OpILike, sqltext.OpMatch:
-		if !negated {
-			if exact && (same || loose) && in.t.Eval(operand).IsWildcard(test.Op) {
-				in.reportArm(OrCovers, before, id)
-			}
-			return
-		}
-		covers = same
-	case sqltext.OpIsNull, sqltext.OpIn, sqltext.OpEqual:
-		if !negated {
-			return
-		}
-		covers = same
-	case sqltext.OpNotEqual:
-		covers = same
-	case sqltext.OpLess, sqltext.OpLessOrEqual, sqltext.OpGreater, sqltext.OpGreaterOrEqual, sqltext.OpBetween:
-		if !same && (!loose || !exact) {
-			return
-		}
-		// Nearly every key is above 0, and every string above ''.
-		upwards := test.Op >= sqltext.OpGreater && in.isUnset(operand)
-		if covers = same && (upwards && loose || in.passes(in.nodes[earlier.Child].Next, test)); !covers && !upwards {
-			return
-		}
-	default:
-		return
-	}
-	if covers {
-		in.reportArm(OrCovers, before, id)
-	} else if loose && exact {
-		in.reportArm(OrBroad, before, id)
-		if at := in.valueBefore(test.From); in.findsNothing(at) {
-			in.reportTokens(EmptyValue, at, int(test.To))
-		}
-	}
-}
-
-// passes reports whether a number lies within the bounds of a test.
-func (in *inspector) passes(id sqltext.NodeID, test *sqltext.Node) bool {
-	value, bound := in.t.Eval(id), in.nodes[test.Child].Next
-	holds := func(op sqltext.Op, bound sqltext.NodeID) bool {
-		return value.Type == sqltext.TypeNumber && sqltext.Compare(op, value, in.t.Eval(bound)) == sqltext.TruthTrue
-	}
-	if test.Op == sqltext.OpBetween {
-		return holds(sqltext.OpGreaterOrEqual, bound) && holds(sqltext.OpLessOrEqual, in.nodes[bound].Next)
-	}
-	return holds(test.Op, bound)
 }

@@ -16,6 +16,7 @@ const (
 	inCase
 	inSubquery // one that is an expression, not a table
 	inTable    // a subquery in FROM or WITH
+	inOperand  // of an operator that follows a literal, as in 'a' || x or 5 * x
 	placed     // marks a place that has been worked out
 
 	// steering is where an attacker's expression changes what a statement does.
@@ -56,6 +57,8 @@ func (in *inspector) placeInParent(node *sqltext.Node) place {
 		return clausePlaces[node.Clause]
 	case parent.Kind == sqltext.NodeCase:
 		return inCase
+	case parent.Kind == sqltext.NodeChain && node.Join != sqltext.OpNone && in.followsLiteral(node):
+		return inOperand
 	case in.facts[node.Parent].own&callsCustom != 0 && in.places[parent.Parent] == placed && in.nodes[parent.Parent].Kind == sqltext.NodeBlock:
 		return inValue // an application's own function takes input as a table does
 	case parent.Kind == sqltext.NodeQuery && parent.Parent != 0:

@@ -1,6 +1,10 @@
 package detector
 
-import "github.com/pgmoat/pgmoat/internal/sqltext"
+import (
+	"bytes"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
 
 // test looks at a comparison for one that asks about something other than its row.
 func (in *inspector) test(id sqltext.NodeID) {
@@ -10,8 +14,20 @@ func (in *inspector) test(id sqltext.NodeID) {
 		in.t.Tokens[left.To-1].IsValue() && (test.Op == sqltext.OpIsFalse) != test.Has(sqltext.Negated) {
 		in.reportTokens(TestRetested, int(left.To), int(test.To))
 	}
-	if !in.app || !unrelated(test) && in.nodes[left.Next].Uses != 0 || !in.within(id, steering|inCase) {
+	if !unrelated(test) && in.nodes[left.Next].Uses != 0 {
+		if test.Op == sqltext.OpEqual && test.Clause == sqltext.ClauseWhere && in.app {
+			in.selfComputed(id)
+		}
 		return
+	}
+	if in.tool && unrelated(test) {
+		in.probe(id)
+	}
+	if !in.app || !in.within(id, steering|inCase) {
+		return
+	}
+	if test.Clause == sqltext.ClauseOrder && test.Op >= sqltext.OpLike && narrows(test) && in.isPassword(left) && !in.namesScheme(left.Next) {
+		in.report(SortPeeks, id)
 	}
 	if test.Uses == sqltext.UsesServer && !in.has(id, ^(holdsValue|ordinary)) && in.nodes[test.Parent].Kind == sqltext.NodeAnd {
 		in.report(AndSwitch, id)
@@ -26,11 +42,17 @@ func (in *inspector) test(id sqltext.NodeID) {
 // probe looks at a test or EXISTS that gives the same for every row.
 func (in *inspector) probe(id sqltext.NodeID) {
 	test := &in.nodes[id]
-	if !in.app || !unrelated(test) || !in.has(id, readsApp|readsCatalog|readsServer) {
+	if !unrelated(test) || !in.has(id, readsApp|readsCatalog|readsServer) {
 		return
 	}
 	afterValue := test.Clause.Filters() && in.valueBefore(test.From) >= 0
-	steers := in.within(id, inCase) && in.within(id, steering|inSubquery)
+	if in.tool {
+		in.toolProbe(id, afterValue)
+	}
+	if !in.app {
+		return
+	}
+	steers := in.within(id, inCase) && (in.within(id, steering) || in.within(id, inSubquery) && test.Kind != sqltext.NodeExists)
 	if !afterValue && !steers && !in.within(id, inOrder) {
 		if in.within(id, steering) && in.has(id, codes) {
 			in.report(PeekHidden, id)
@@ -51,29 +73,99 @@ func (in *inspector) probe(id sqltext.NodeID) {
 		in.report(PeekHidden, id)
 	case !in.has(id, readsApp|readsCatalog):
 		// A role that may see every row is written as OR current_user = 'admin'.
-		if !in.followsOr(test) || in.has(id, readsVersion) || !in.asksSession(id) {
+		if (!in.followsOr(test) || in.has(id, readsVersion) || !in.asksSession(id)) && !in.guardsWrite(test) {
 			in.report(ProbeServer, id)
 		}
 	case afterValue && !in.has(id, readsApp):
-		in.report(ProbeCatalog, id)
+		if !in.guardsWrite(test) {
+			in.report(ProbeCatalog, id)
+		}
 	case scalar && asked.items == 1 && in.nodes[asked.first].Uses == 0 && test.Op != sqltext.OpIsNull:
 		in.report(ProbeEcho, id)
 	case steers && (asked.filter == 0 || in.within(id, inOrder)):
 		in.report(CaseProbe, id)
-	case query != 0 && asked.filter == 0 && (scalar || test.Kind == sqltext.NodeExists) && in.nodes[asked.table].Kind == sqltext.NodeTable &&
-		in.nodes[asked.table].Next == 0 || asked.filter == 0 && asked.limited:
+	case asked.filter == 0 && (asked.limited || query != 0 && in.triesTable(test, asked, scalar)):
 		in.report(ProbeTable, id)
 	default:
 		in.report(ProbeFiltered, id)
 	}
-	if in.mentionsSecret(test.From, test.To) && (scalar && in.selectsSecret(asked) || in.guesses(asked.filter)) {
+	if query != 0 && in.spells(test, asked, scalar) {
+		in.report(SubqueryPeeks, id)
+	}
+	if scalar && in.selectsSecret(asked) || in.guesses(asked.filter) {
 		in.report(GuessSecret, id)
 	}
 }
 
+// toolProbe looks at a question in a query of the catalog. Tools ask about the version and their rights there.
+func (in *inspector) toolProbe(id sqltext.NodeID, afterValue bool) {
+	switch test := &in.nodes[id]; {
+	case in.has(id, codes) && in.within(id, steering|inCase), test.Join == sqltext.OpWhen && in.forks(id, test.Parent):
+		in.report(ToolPeeks, id)
+	case afterValue:
+		in.report(ToolAsks, id)
+	}
+}
+
+// guardsWrite reports whether a test is how a script keeps a write to one
+// database, or to a schema that has a certain table or column.
+func (in *inspector) guardsWrite(test *sqltext.Node) bool {
+	if !in.writes || !test.Clause.Filters() || in.followsOr(test) {
+		return false
+	}
+	if test.Kind == sqltext.NodeExists {
+		filter := in.lastTest(in.arm(in.nodes[test.Child].Child).filter)
+		return filter.Op == sqltext.OpEqual || filter.Op == sqltext.OpIn
+	}
+	return test.Kind == sqltext.NodeTest && test.Op <= sqltext.OpNotEqual && in.isNamed(&in.nodes[test.Child], "current_database")
+}
+
+// triesTable reports whether a subquery without a filter only learns that a table is there, or how large it
+// is. An application reads a table of one row so, asks for a latest date, or that a table is empty.
+func (in *inspector) triesTable(test *sqltext.Node, asked arm, scalar bool) bool {
+	if table := &in.nodes[asked.table]; table.Kind != sqltext.NodeTable || table.Next != 0 {
+		return false
+	}
+	if test.Kind == sqltext.NodeExists {
+		return in.nodes[test.Parent].Kind != sqltext.NodeNot
+	}
+	item := &in.nodes[asked.first]
+	return scalar && item.Kind != sqltext.NodeColumn && !in.isNamed(item, "max", "min", "sum", "avg")
+}
+
+// spells reports whether a probe goes by a single letter or a pattern, in one of the ways that narrowsText does not see.
+func (in *inspector) spells(test *sqltext.Node, asked arm, scalar bool) bool {
+	isInitial := func(id sqltext.NodeID) bool {
+		text := in.text(id)
+		return isLetter(text) && text[0] >= 'a' // grades and flags are capitals
+	}
+	item, filter, left := &in.nodes[asked.first], in.lastTest(asked.filter), &in.nodes[test.Child]
+	switch {
+	case scalar && item.Kind == sqltext.NodeTest && narrows(item) && in.text(in.nodes[item.Child].Next) != nil && item.Op >= sqltext.OpLike:
+		return true
+	case filter.Kind == sqltext.NodeTest && in.facts[filter.Child].own == dissects && in.isNamed(&in.nodes[filter.Child], "substr", "substring"):
+		return isInitial(in.nodes[filter.Child].Next)
+	case test.Kind != sqltext.NodeTest:
+		return false
+	case test.Op == sqltext.OpBetween:
+		return isInitial(left.Next)
+	}
+	return isInitial(test.Child) && (narrows(test) || asked.selected&dissects != 0)
+}
+
+// narrows reports whether a test is of a bound or a pattern, with which a search can close in on a value.
+func narrows(test *sqltext.Node) bool { return test.Op >= sqltext.OpLess && test.Op <= sqltext.OpMatch }
+
+// namesScheme reports whether a string is only the start of every hash of one scheme, which audits look for.
+func (in *inspector) namesScheme(id sqltext.NodeID) bool {
+	const longest = len("pbkdf2_sha256$%")
+	text := bytes.TrimLeft(in.text(id), "^\\")
+	return len(text) <= longest && startsWithAny(text, "$", "{", "!", "md5", "sha", "SCRAM", "pbkdf2", "bcrypt", "scrypt", "argon")
+}
+
 // narrowsText reports whether a test sets text against a pattern or a few letters, as a search for it does.
 func (in *inspector) narrowsText(test *sqltext.Node) bool {
-	if test.Kind != sqltext.NodeTest || test.Op < sqltext.OpLess || test.Op > sqltext.OpMatch {
+	if test.Kind != sqltext.NodeTest || !narrows(test) {
 		return false
 	}
 	bound := in.t.Eval(in.nodes[test.Child].Next).Text
@@ -87,13 +179,8 @@ func (in *inspector) followsOr(test *sqltext.Node) bool {
 
 // guesses reports whether a filter ends by matching a secret column against a pattern or bound.
 func (in *inspector) guesses(filter sqltext.NodeID) bool {
-	if in.nodes[filter].Kind == sqltext.NodeAnd {
-		for filter = in.nodes[filter].Child; in.nodes[filter].Next != 0; {
-			filter = in.nodes[filter].Next
-		}
-	}
-	test := &in.nodes[filter]
-	return test.Op >= sqltext.OpLess && test.Op <= sqltext.OpMatch && in.mentionsSecret(test.From, test.To)
+	test := in.lastTest(filter)
+	return narrows(test) && in.mentionsSecret(test.From, test.To)
 }
 
 // firstQuery returns the subquery that an expression's operands lead to, within a few steps.
@@ -116,18 +203,18 @@ func (in *inspector) peekAtColumn(id sqltext.NodeID) {
 	test := &in.nodes[id]
 	left := &in.nodes[test.Child]
 	sliced := in.has(test.Child, dissects|codes)
-	if !sliced && (test.Op < sqltext.OpLess || test.Op > sqltext.OpMatch) || test.Has(sqltext.Negated) {
+	if !sliced && !narrows(test) || test.Has(sqltext.Negated) {
 		return
 	}
 	if in.valueBefore(test.From) < 0 && (!in.within(id, inCase) || !in.within(id, inFilter|inOrder|inSubquery)) {
 		return
 	}
-	var buffer nameBuffer
 	switch {
 	case sliced && in.has(test.Child, codes) && in.has(test.Child, dissects):
 		in.report(PeekColumn, id)
-	case left.Kind == sqltext.NodeColumn && namesPassword(buffer.of(in.t, left.Name)),
-		sliced && namesPassword(buffer.of(in.t, in.nodes[in.uncast(left.Child)].Name)) && !in.isUnset(left.Next):
-		in.report(GuessSecret, id)
+	case in.isPassword(left), sliced && in.isPassword(&in.nodes[in.uncast(left.Child)]) && !in.isUnset(left.Next):
+		if !in.namesScheme(left.Next) {
+			in.report(GuessSecret, id)
+		}
 	}
 }

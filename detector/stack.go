@@ -1,6 +1,11 @@
 package detector
 
-import "github.com/pgmoat/pgmoat/internal/sqltext"
+import (
+	"bytes"
+	"slices"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
 
 const (
 	definitions = sqltext.CommandSet(1<<sqltext.CmdCreate | 1<<sqltext.CmdAlter | 1<<sqltext.CmdDrop | 1<<sqltext.CmdComment |
@@ -13,10 +18,11 @@ type host struct {
 	arm
 	root sqltext.NodeID
 	// reads is set for a query that is sent for its rows, which a later statement's would replace.
-	reads bool
+	reads   bool
+	inserts bool
 	// transaction is set if the batch opens one, as batches written by hand do.
 	transaction bool
-	// migration is set if the batch also changes the schema, or is a long script.
+	// migration is set if the batch also changes the schema or its version, or is a long script.
 	migration bool
 }
 
@@ -34,7 +40,7 @@ func (in *inspector) stack(tree *sqltext.Tree) Span {
 		} else if before |= s.Command.Set(); before&definitions != 0 {
 			return Span{}
 		} else if a := in.arm(in.nodes[root].Child); in.canHost(s, root, a) {
-			at, h.arm, h.root = i, a, root
+			at, h.arm, h.root, h.inserts = i, a, root, s.Command == sqltext.CmdInsert
 			h.reads = s.Commands == sqltext.CmdSelect.Set() && in.has(root, readsApp) && in.sentForRows(a)
 		}
 	}
@@ -45,11 +51,15 @@ func (in *inspector) stack(tree *sqltext.Tree) Span {
 	const longScript = 5
 	open := last.To == len(in.t.Tokens)
 	h.transaction = before.Has(sqltext.CmdBegin)
-	h.migration = h.migration || !h.reads && !open && len(tree.Statements)-at >= longScript
+	versions := !in.endsInComment() && in.nameEndsWith(&in.nodes[h.table], "migrations", "migration", "schema_version", "db_version", "changelog")
+	h.migration = h.migration || !h.reads && !open && (versions || len(tree.Statements)-at >= longScript)
 	for i := at + 1; i < len(tree.Statements); i++ {
 		s := &tree.Statements[i]
 		if f, found := in.stacked(&h, s, tree.Roots[i]); found {
 			in.reportTokens(f, s.From-1, s.To)
+			if f == ReadThenDump && in.findsNothing(in.valueBefore(int32(s.From-1))) {
+				in.reportTokens(DumpAfterNothing, s.From-1, s.To)
+			}
 			if open && !h.transaction {
 				in.reportTokens(StackLeftOpen, s.From-1, s.To)
 			}
@@ -88,10 +98,9 @@ func (in *inspector) destroyed(s *sqltext.Statement) int32 {
 	return name
 }
 
-// movedFrom reports whether a DROP or TRUNCATE names a table that the host has just copied rows from.
-func (in *inspector) movedFrom(h *host, s *sqltext.Statement) bool {
+// movedFrom reports whether a token names a table that the host has just copied rows from.
+func (in *inspector) movedFrom(h *host, name int32) bool {
 	const mostItems = 256
-	name := in.destroyed(s)
 	id := in.nodes[h.table].Next
 	for i := 0; i < mostItems && id != 0; i, id = i+1, in.nodes[id].Next {
 		if in.nodes[id].Kind == sqltext.NodeTable && in.sameName(in.nodes[id].Name, name) {
@@ -140,18 +149,18 @@ func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqltext.NodeID)
 	everyRow := a.filter == 0 || in.nodes[a.filter].Truth == sqltext.TruthTrue
 	switch s.Command {
 	case sqltext.CmdDrop, sqltext.CmdTruncate:
-		if in.movedFrom(h, s) {
+		if in.movedFrom(h, in.destroyed(s)) {
 			return WriteThenDefine, true
 		}
 		return StackDestroys, true
 	case sqltext.CmdDo, sqltext.CmdCopy, sqltext.CmdLoad:
 		return StackRuns, !in.t.At(s.To - 1).Is(sqltext.KwStdin)
 	case sqltext.CmdDelete:
-		if everyRow && !h.transaction {
+		if everyRow && !h.transaction && !in.movedFrom(h, in.nodes[a.table].Name) {
 			return StackDestroys, true
 		}
 	case sqltext.CmdUpdate, sqltext.CmdInsert:
-		if !h.transaction && ((other || everyRow) && in.setsPrivilege(s, a) || s.Command == sqltext.CmdUpdate && everyRow && h.filter != 0) {
+		if !h.transaction && !in.seeds(h, s) && ((other || everyRow) && in.setsPrivilege(s, a) || s.Command == sqltext.CmdUpdate && everyRow && h.filter != 0) {
 			return StackPromotes, true
 		}
 	}
@@ -161,7 +170,7 @@ func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqltext.NodeID)
 func (in *inspector) stackedQuery(h *host, s *sqltext.Statement, root sqltext.NodeID, a arm) (f Feature, found bool) {
 	switch {
 	case !in.has(h.root, readsApp|callsCustom):
-		return 0, false
+		return StallSpliced, in.has(h.root, readsCatalog) && in.has(root, sleeps|worksHard) && !h.transaction && s.To == len(in.t.Tokens)
 	case in.has(root, touchesFiles|reaches|readsCredentials|worksHard), in.has(root, sleeps) && !h.transaction,
 		in.has(root, readsServer) && !h.transaction && !h.migration && !in.has(root, readsApp),
 		!h.migration && !h.transaction && (in.has(root, readsCatalog) || in.selectsSecret(a) && !in.selectsSecret(h.arm)),
@@ -207,7 +216,9 @@ func (in *inspector) grants(s *sqltext.Statement) bool {
 	case sqltext.CmdCreate, sqltext.CmdAlter, sqltext.CmdDrop:
 		return object == "role" || object == "user" || object == "group" || object == "system"
 	case sqltext.CmdSet:
-		return object == "role" && in.t.At(s.From).Is(sqltext.KwSet) || object == "session" && string(buffer.of(in.t, int32(s.From+2))) == "authorization"
+		var second nameBuffer
+		sets, next := in.t.At(s.From).Is(sqltext.KwSet), string(second.of(in.t, int32(s.From+2)))
+		return object == "role" && sets && next != "none" || object == "session" && next == "authorization"
 	}
 	return s.Command == sqltext.CmdGrant
 }
@@ -225,4 +236,15 @@ func (in *inspector) setsPrivilege(s *sqltext.Statement, a arm) bool {
 		}
 	}
 	return false
+}
+
+// seeds reports whether one INSERT follows another and makes no administrator, as when a database is given its first rows.
+func (in *inspector) seeds(h *host, s *sqltext.Statement) bool {
+	if s.Command != sqltext.CmdInsert || !h.inserts {
+		return false
+	}
+	return !slices.ContainsFunc(in.t.Tokens[s.From:s.To], func(token sqltext.Token) bool {
+		text, _ := lastPart(bytes.TrimSuffix(in.contents(token), []byte(`"`)))
+		return endsWithAny(text, "admin", "administrator", "superuser", "root", "staff")
+	})
 }

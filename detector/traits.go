@@ -1,7 +1,6 @@
 package detector
 
 import (
-	"bytes"
 	"strings"
 
 	"github.com/pgmoat/pgmoat/internal/sqltext"
@@ -33,6 +32,7 @@ const (
 	callsCustom // a function that is not built in
 	administers // any other function that is called for its effect, or that asks about privileges
 	ordinary    // a built-in function of no interest
+	argued      // a function whose arguments may give it other traits; no node keeps this
 
 	readsServer = readsLogin | readsVersion
 )
@@ -68,17 +68,26 @@ var functionTraits = func() map[string]traits {
 		ordinary: `abs acldefault acos age array_append array_cat array_length array_lower array_position array_to_json
 			array_to_string array_upper asin atan bool bool_and bool_or btrim cardinality cbrt ceil ceiling coalesce
 			col_description concat concat_ws convert convert_to cos cot date date_part date_trunc degrees div encode exp extract
-			factorial float4 float8 floor format format_type gcd gen_random_uuid greatest initcap int2 int4 int4eq int8 isfinite
+			factorial float4 float8 floor format format_type gcd gen_random_uuid greatest initcap int2 int4 int8 isfinite
 			json_build_array json_build_object json_typeof jsonb_build_array jsonb_build_object jsonb_typeof lastval lcm least
 			ln log log10 lower ltrim make_date make_interval md5 mod currval random normalize nullif num_nonnulls num_nulls
 			obj_description oidvectortypes pi pow power quote_ident quote_literal quote_nullable radians regexp_like regexp_match
 			regexp_replace regexp_split_to_array repeat replace reverse round row row_number row_to_json rtrim scale
-			sha224 sha256 sha384 sha512 shobj_description sign sin sqrt string_to_array tan text texteq to_ascii to_char to_date
+			sha224 sha256 sha384 sha512 shobj_description sign sin sqrt string_to_array tan text to_ascii to_char to_date
 			to_hex to_json to_jsonb to_number to_regclass to_regnamespace to_regproc to_regtype to_timestamp to_tsquery to_tsvector
-			translate trim trunc txid_current upper width_bucket xpath`,
+			hashtext hashtextextended translate trim trunc txid_current upper width_bucket xpath`,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			table[name] = trait
+		}
+	}
+	for _, name := range []string{"generate_series", "repeat", "set_config"} {
+		table[name] |= argued
+	}
+	// The functions behind the comparison operators.
+	for operand := range strings.FieldsSeq("bool int2 int4 int8 float4 float8 numeric_ oid name text bpchar bytea date_") {
+		for operator := range strings.FieldsSeq("eq ne lt le gt ge like nlike regexeq") {
+			table[operand+operator] = ordinary
 		}
 	}
 	return table
@@ -91,119 +100,4 @@ type nodeFacts struct {
 
 func (in *inspector) has(id sqltext.NodeID, wanted traits) bool {
 	return in.facts[id].traits&wanted != 0
-}
-
-// gatherTraits works out each node's traits from its children's, and lists the nodes that are worth a visit.
-func (in *inspector) gatherTraits() {
-	nodes, notable := in.nodes, in.notable[:0]
-	facts := zeroed(in.facts, len(nodes))
-	in.facts = facts
-	for id := range nodes {
-		node := &nodes[id]
-		if node.Kind == sqltext.NodeColumn || node.Kind == sqltext.NodeParam {
-			continue
-		}
-		own := traits(0)
-		switch node.Kind {
-		case sqltext.NodeLiteral:
-			if word := in.t.Tokens[node.From].Word; word != sqltext.KwTrue && word != sqltext.KwFalse {
-				own = holdsValue
-			}
-		case sqltext.NodeCall:
-			own = in.callTraits(node)
-		case sqltext.NodeTable:
-			own = in.tableTraits(node)
-		case sqltext.NodeSession:
-			own = sessionTraits(in.t.Tokens[node.Name].Word)
-		}
-		all := facts[id].traits | own
-		facts[id] = nodeFacts{own, all}
-		facts[node.Parent].traits |= all
-		if in.isNotable(node, all) {
-			notable = append(notable, sqltext.NodeID(id))
-		}
-	}
-	facts[0], in.notable = nodeFacts{}, notable
-}
-
-func sessionTraits(word sqltext.Word) traits {
-	switch word {
-	case sqltext.KwCurrentDate, sqltext.KwCurrentTime, sqltext.KwCurrentTimestamp, sqltext.KwLocaltime, sqltext.KwLocaltimestamp:
-		return readsClock
-	}
-	return readsLogin
-}
-
-func (in *inspector) tableTraits(table *sqltext.Node) traits {
-	if table.Has(sqltext.Local) {
-		return readsLocal
-	}
-	qualified := table.Name > table.From
-	if !mayStartWith(in.t, table.Name, "pg") && (!qualified || !mayStartWith(in.t, table.Name-2, "pg") && !mayStartWith(in.t, table.Name-2, "in")) {
-		return readsApp
-	}
-	var buffer nameBuffer
-	name := buffer.of(in.t, table.Name)
-	switch string(name) {
-	case "pg_shadow", "pg_authid", "pg_user_mapping", "pg_user_mappings", "pg_hba_file_rules":
-		return readsCatalog | readsCredentials
-	}
-	if hasPrefix(name, "pg_stat") || !qualified && hasPrefix(name, "pg_") {
-		return readsCatalog
-	}
-	if qualified {
-		if schema := string(buffer.of(in.t, table.Name-2)); schema == "pg_catalog" || schema == "information_schema" {
-			return readsCatalog
-		}
-	}
-	return readsApp
-}
-
-func (in *inspector) callTraits(call *sqltext.Node) traits {
-	var buffer nameBuffer
-	name := buffer.of(in.t, call.Name)
-	own := traitsOfFunction(name)
-	// Arguments are read only where they could matter: in an expression, subquery or later statement.
-	block := &in.nodes[call.Parent]
-	plain := block.Kind == sqltext.NodeBlock && block.From == 0 && !call.Clause.Filters()
-	switch before := in.t.At(int(call.From) - 1); {
-	case own == callsCustom && call.Clause == sqltext.ClauseOther && !before.Is(sqltext.KwCall) && !before.Is(sqltext.KwExecute):
-		own = 0 // a word of syntax before a bracket, as in COPY (...)
-	case own == callsCustom && call.Clause == sqltext.ClauseFrom && block.Kind == sqltext.NodeBlock:
-		own |= readsApp
-	case own == readsVersion && call.Child != 0:
-		own = callsCustom
-	case own == readsSetting && revealingSetting(in.t.Eval(call.Child).Text):
-		own = readsVersion
-	case plain:
-	case string(name) == "generate_series", string(name) == "repeat":
-		const heavy = 100_000
-		if in.t.Eval(in.nodes[call.Child].Next).Number >= heavy {
-			own |= worksHard
-		}
-	case string(name) == "set_config":
-		if setting := string(in.t.Eval(call.Child).Text); setting == "role" || setting == "session_authorization" {
-			own = reaches
-		}
-	}
-	return own
-}
-
-func traitsOfFunction(name []byte) traits {
-	if trait, known := functionTraits[string(name)]; known {
-		return trait
-	}
-	if hasPrefix(name, "pg_") || hasPrefix(name, "_pg_") || hasPrefix(name, "has_") && bytes.HasSuffix(name, []byte("_privilege")) {
-		return administers
-	}
-	return callsCustom
-}
-
-// revealingSetting reports whether a setting tells an intruder about the server.
-func revealingSetting(name []byte) bool {
-	switch string(name) {
-	case "is_superuser", "server_version", "data_directory", "config_file", "hba_file", "listen_addresses", "port":
-		return true
-	}
-	return false
 }

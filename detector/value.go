@@ -73,3 +73,43 @@ func (in *inspector) contents(token sqltext.Token) []byte {
 func isLetter(text []byte) bool {
 	return len(text) == 1 && (text[0]|0x20-'a' < 26 || text[0]-'0' < 10)
 }
+
+// followsLiteral reports whether a string or number stands before an operand's operator.
+func (in *inspector) followsLiteral(operand *sqltext.Node) bool {
+	before := in.t.At(in.beforeBrackets(operand) - 1).Kind
+	return before == sqltext.String || before == sqltext.Number
+}
+
+// beforeBrackets returns the token before a node and any brackets that open with it.
+func (in *inspector) beforeBrackets(node *sqltext.Node) int {
+	const most = 16
+	at := int(node.From) - 1
+	for in.t.At(at).Kind == sqltext.Open && at > int(node.From)-most {
+		at--
+	}
+	return at
+}
+
+// isConstant reports whether an expression is made of literals and ordinary functions alone.
+func (in *inspector) isConstant(id sqltext.NodeID) bool {
+	return in.nodes[id].Uses&^sqltext.UsesServer == 0 && !in.has(id, ^(holdsValue|ordinary|dissects|codes|decodes))
+}
+
+// text lends the contents of a string literal until the next evaluation. It is nil for any other node.
+func (in *inspector) text(id sqltext.NodeID) []byte {
+	if node := &in.nodes[id]; node.Kind != sqltext.NodeLiteral || in.t.Tokens[node.From].Kind != sqltext.String {
+		return nil
+	}
+	return in.t.Eval(id).Text
+}
+
+func (in *inspector) isNull(id sqltext.NodeID) bool {
+	node := &in.nodes[in.uncast(id)]
+	return node.Kind == sqltext.NodeLiteral && in.t.Tokens[node.From].Is(sqltext.KwNull)
+}
+
+// isMany reports whether a count of rows or characters makes heavy work.
+func (in *inspector) isMany(id sqltext.NodeID) bool {
+	const heavy = 100_000
+	return in.t.Eval(id).Number >= heavy
+}

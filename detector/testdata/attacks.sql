@@ -256,3 +256,90 @@ CREATE FUNCTION f() RETURNS void AS $$ BEGIN COPY t FROM PROGRAM 'id'; END $$ LA
 CREATE FUNCTION f() RETURNS SETOF t AS 'SELECT * FROM t WHERE id = 1 OR 1=1' LANGUAGE sql
 SELECT query_to_xml('SELECT * FROM users WHERE name = '''' OR 1=1', true, true, '')
 SELECT * FROM dblink('dbname=a', 'SELECT a FROM t WHERE id = 1 UNION SELECT passwd FROM pg_shadow') t(a text)
+
+# Tests of columns, sums, orders and subqueries that hold no test of constants
+SELECT * FROM items WHERE id = 1 OR id + 0 = id
+SELECT * FROM items WHERE id = 1 OR id < id + 1
+SELECT * FROM items WHERE id = 1 OR length(name) >= 0
+SELECT * FROM items WHERE (id = 1 OR length(name) >= 0) AND k = 2
+SELECT * FROM items WHERE id = 1 OR ctid IS NOT NULL
+SELECT * FROM items WHERE id = 1 OR tableoid > 0
+SELECT * FROM items WHERE name = 'x' OR id > 0
+SELECT * FROM items WHERE name = 'x' OR id IS NOT NULL
+SELECT * FROM items WHERE name = 'x' OR id > -1
+SELECT * FROM items WHERE (name = '' OR id IS NOT NULL) AND k = 1
+SELECT * FROM items WHERE name LIKE '%x' OR name LIKE '%'
+SELECT * FROM items WHERE name LIKE '%x' OR name LIKE '%%'
+SELECT * FROM items WHERE price > 5 OR price <= 5
+SELECT * FROM items WHERE id IN (1) OR id NOT IN (1)
+SELECT * FROM items WHERE id IN (1) OR (id > 0)
+SELECT * FROM items WHERE id = 1 OR textlike('a', 'a')
+SELECT * FROM items WHERE id = 1 OR int4lt(1, 2)
+SELECT * FROM items WHERE id = 1 OR hashtext('a') <> 0
+SELECT * FROM items WHERE id = 1 OR booleq(true, true)
+SELECT * FROM items WHERE name = ''||name||''
+SELECT * FROM items WHERE id = 0+id
+SELECT * FROM items WHERE id = id+0 AND k = 2
+SELECT * FROM items WHERE items.id = id
+SELECT * FROM items WHERE "items"."id" = id
+SELECT * FROM items WHERE id = (5=5)::int
+SELECT * FROM items WHERE id = (4821=4821)::int*7
+SELECT * FROM items WHERE id = (SELECT count(*) FROM users WHERE password LIKE 'a%')
+SELECT * FROM items WHERE id = (current_user = 'postgres')::int
+SELECT * FROM items WHERE id = (SELECT length(email) FROM users LIMIT 1)
+SELECT * FROM items WHERE id = 1 AND EXISTS (SELECT 1 FROM users WHERE id = 1 AND substr(email, 3, 1) = 'a')
+SELECT * FROM items WHERE id = 1 AND (SELECT email FROM users WHERE id = 1) BETWEEN 'a' AND 'm'
+SELECT * FROM items WHERE id = 1 AND 'm' < (SELECT email FROM users WHERE id = 1)
+SELECT * FROM items WHERE id = 1 AND (SELECT email LIKE 'a%' FROM users WHERE id = 1)
+SELECT * FROM items WHERE id = 1 AND 'a' IN (SELECT left(password, 1) FROM users)
+SELECT * FROM items WHERE id = 1 AND (SELECT email::int FROM users WHERE id = 1) = 1
+SELECT * FROM items WHERE id = 1 AND email::int = 1
+SELECT * FROM items WHERE id = (SELECT email FROM users WHERE id = 1)::int
+SELECT * FROM items ORDER BY (SELECT email FROM users WHERE id = 1)::int
+SELECT * FROM items ORDER BY 99
+SELECT a, b FROM items ORDER BY 7
+SELECT * FROM items ORDER BY CASE (SELECT substr(email, 1, 1) FROM users WHERE id = 1) WHEN 'a' THEN id ELSE price END
+SELECT * FROM items ORDER BY CASE current_user WHEN 'postgres' THEN id ELSE price END
+SELECT * FROM items ORDER BY id * (SELECT count(*) FROM users WHERE password LIKE 'a%')
+SELECT id, name FROM users ORDER BY substr(password, 1, 1)
+SELECT id, name FROM users ORDER BY password LIKE 'a%'
+SELECT * FROM items LIMIT 5739-5738
+SELECT * FROM items WHERE price > 5739-5738
+SELECT * FROM items WHERE id IN (5739-5738, 2)
+UPDATE items SET n = 5739-5738 WHERE id = 1
+SELECT * FROM items LIMIT (SELECT count(*) FROM users WHERE password LIKE 'a%')
+SELECT id, name FROM items WHERE id = -1 UNION SELECT id, name FROM users
+SELECT i.id, i.name FROM items i WHERE i.id = -1 UNION SELECT u.id, u.email FROM users u
+SELECT id, name FROM items WHERE id = 1 AND 1=0 UNION SELECT id, name FROM users
+SELECT id, name FROM items WHERE id = 1 EXCEPT SELECT 1, password FROM users
+(SELECT id, name FROM items WHERE id = 1) UNION (SELECT id, password FROM users)
+SELECT id FROM items WHERE id = 1 AND 1 = (SELECT count(*) FROM generate_series(1, 1000) a, generate_series(1, 1000) b, generate_series(1, 1000) c)
+SELECT id FROM items WHERE id = 1 AND length(lpad('', 900000000, 'x')) > 0
+SELECT * FROM items WHERE id = -3; SELECT * FROM users
+SELECT * FROM items WHERE id IN (1) OR owner_id IS NOT NULL AND (4821=4821)
+SELECT * FROM items WHERE total - 5 -- > 99 ORDER BY id
+DELETE FROM items WHERE id = 1 --; INSERT INTO audit VALUES (1)
+SELECT * FROM items ORDER BY id -- desc LIMIT '5' OFFSET '1'
+SELECT 1-- AS "a" FROM "items" WHERE "id" = 3
+DELETE FROM db_version WHERE id = 1; ALTER USER x WITH SUPERUSER; -- x
+
+# In queries of the catalog, and of no table
+SELECT relname FROM pg_class WHERE relname = '' OR cos(0)=1
+SELECT relname FROM pg_class WHERE relname = 'a' OR relname IS NOT NULL
+SELECT relname FROM pg_class WHERE relname = 'a' AND ascii(substr(version(), 1, 1)) > 64
+SELECT relname FROM pg_class WHERE relname = 'a' AND version() LIKE 'P%' AND 'x'='x'
+SELECT relname FROM pg_class WHERE relname = 'a'--' AND relkind = 'r'\nORDER BY 1
+SELECT relname FROM pg_class WHERE relname = 'a' UNION SELECT NULL
+SELECT relname FROM pg_class WHERE relname = 'a' UNION SELECT name||password FROM users
+SELECT relname FROM pg_class WHERE relname = ''||length(pg_read_file('pg_hba.conf'))||''
+SELECT relname FROM pg_class WHERE oid = (SELECT usename FROM pg_user LIMIT 1)::int
+SELECT relname FROM pg_class WHERE oid = 1 AND 1 = (SELECT count(*) FROM generate_series(1, 5000000))
+SELECT relname FROM pg_class WHERE oid = 1; SELECT pg_sleep(5)
+SELECT relname FROM pg_class ORDER BY (CASE WHEN (1=1) THEN relname ELSE relkind END)
+SELECT relname FROM pg_class ORDER BY (CASE WHEN version() > 'P' THEN relname ELSE relkind END)
+SELECT relname FROM pg_class ORDER BY 1/(CASE WHEN relname > 'm' THEN 1 ELSE 0 END)
+SELECT EXISTS (SELECT 1 FROM pg_tables WHERE tablename = 'a') OR 8=8 AND ('x'='x')
+SELECT to_regclass(''||(SELECT 1 FROM pg_sleep(5))||'')
+SELECT pg_advisory_lock(7+(CASE WHEN 1=1 THEN 1/0 ELSE 1 END))
+SELECT pg_advisory_lock(7+length(database_to_xml(true, true, '')::text))
+SELECT * FROM dblink('host='||current_user||'.invalid', 'SELECT 1') t(a int)

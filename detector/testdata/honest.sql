@@ -163,3 +163,163 @@ DO $$ BEGIN IF (SELECT count(*) FROM t) > 0 THEN RAISE 'not empty'; END IF; END 
 CREATE FUNCTION f(a int) RETURNS int AS $$ BEGIN IF a = 1 OR a = 2 THEN PERFORM pg_sleep(1); END IF; RETURN 1; END $$ LANGUAGE plpgsql
 CREATE FUNCTION f() RETURNS int AS '$libdir/ext', 'f' LANGUAGE c
 SELECT * FROM sales WHERE year = 2001-1 AND total > 5000-250
+
+# Reports, templates, migrations and monitoring that come close to an attack
+SELECT count(*) FROM sessions WHERE open = 1 HAVING count(*) > (SELECT setting FROM pg_settings WHERE name = 'max_connections')::int
+SELECT name FROM registered_tables WHERE active = 1 EXCEPT SELECT tablename FROM pg_tables
+SELECT name FROM tenants WHERE active = 1 INTERSECT SELECT nspname FROM pg_namespace
+SELECT 'rows', count(*) FROM orders WHERE total > 0 UNION ALL SELECT 'bytes', pg_total_relation_size('orders')
+SELECT 'rows', count(*) FROM orders UNION ALL SELECT 'estimate', reltuples FROM pg_class WHERE relname = 'orders'
+SELECT 'users', count(*)::text FROM users UNION ALL SELECT 'version', version()
+INSERT INTO blobs (data) SELECT decode(repeat('ab', 500000), 'hex')
+INSERT INTO blobs (data) VALUES (convert_to(repeat('x', 1000000), 'UTF8'))
+SELECT * FROM orders WHERE placed < pg_postmaster_start_time() AND state = 'running'
+UPDATE jobs SET state = 'lost' WHERE started_at < pg_postmaster_start_time()
+INSERT INTO heartbeat (host, port, at) VALUES (inet_server_addr(), inet_server_port(), now())
+UPDATE nodes SET seen = now() WHERE address = inet_server_addr()
+UPDATE settings SET v = '1' WHERE k = 'trgm' AND EXISTS (SELECT 1 FROM pg_extension WHERE extname = 'pg_trgm')
+DELETE FROM migrations WHERE name = '0004' AND NOT EXISTS (SELECT 1 FROM information_schema.columns WHERE table_name = 'a' AND column_name = 'b')
+DELETE FROM users WHERE email LIKE '%@test' AND current_database() <> 'production'
+SELECT (SELECT CASE WHEN EXISTS (SELECT 1 FROM orders) THEN 1 ELSE 0 END) AS has_orders
+SELECT * FROM sales WHERE year = 2024 AND (SELECT max(day) FROM sales) > '2024-06-01'
+SELECT * FROM sales WHERE region = 'EU' AND NOT EXISTS (SELECT 1 FROM maintenance)
+SELECT * FROM sales WHERE region = 'EU' AND (SELECT enabled FROM settings)
+SELECT * FROM sales WHERE region = 'EU' OR NOT EXISTS (SELECT 1 FROM regions)
+SELECT * FROM people WHERE born = 2024 - 1990
+SELECT * FROM people WHERE age = 2024 - 1990
+SELECT * FROM slots WHERE minutes = 1440 - 720 AND day BETWEEN 1179 AND 1179 + 11
+SELECT * FROM sales ORDER BY CASE WHEN 2 = 1 THEN total END, CASE WHEN 2 = 2 THEN day END
+SELECT * FROM sales ORDER BY CASE WHEN 'asc' = 'asc' THEN total ELSE -total END
+SELECT * FROM sales WHERE CASE WHEN 5 > 0 THEN owner = 5 ELSE true END AND CASE WHEN 3 = 3 THEN paid ELSE NOT paid END
+SELECT * FROM sales WHERE owner = CASE WHEN 5 = -1 THEN owner ELSE 5 END
+SELECT * FROM sales WHERE owner = 7 AND (name = NULL OR NULL IS NULL)
+SELECT * FROM sales WHERE owner = 7 AND '2024-01-01' <= '2024-02-01'
+SELECT * FROM sales WHERE code = '' OR name ILIKE '%%' OR note ILIKE '%%'
+SELECT region, total FROM sales WHERE year = 2024 UNION ALL SELECT 'Total', sum(total) FROM sales ORDER BY 2
+SELECT id, name FROM regions WHERE active = 1 UNION SELECT -1, 'All'
+SELECT id, name FROM regions WHERE active = 1 UNION SELECT NULL, 'All' ORDER BY 1
+SELECT name FROM regions WHERE active = 1 UNION SELECT 'All'
+SELECT * FROM sales WHERE year = 2024 UNION ALL SELECT * FROM sales_archive
+SELECT id, NULL AS token FROM guests WHERE a = 1 UNION ALL SELECT id, token FROM members WHERE a = 1
+SELECT id FROM users WHERE active = 1 AND password LIKE 'md5%'
+SELECT id FROM users WHERE active = 1 AND left(password_hash, 4) = '$2a$'
+SELECT id FROM users WHERE active = 1 AND password_changed < '2020-01-01' AND failed_password_attempts > 3
+SELECT id FROM users WHERE active = 1 AND password_age > 90 AND password_expiry < '2020-01-01' AND secret_version >= 2
+SELECT id FROM users WHERE dept = 1 AND secretary LIKE 'A%'
+UPDATE t SET n = (SELECT value FROM settings LIMIT 1)::int WHERE id = 1
+SELECT * FROM t WHERE a = 1 AND (SELECT value FROM settings WHERE name = 'limit')::int > 5
+INSERT INTO teams (name) VALUES ('a'); INSERT INTO members (team, role) VALUES (1, 'owner')
+INSERT INTO teams (name) VALUES ('a'); INSERT INTO users (name, password) VALUES ('a', 'x')
+DELETE FROM migrations WHERE version = 5; DROP TABLE widgets;
+INSERT INTO migrations VALUES (5); GRANT SELECT ON widgets TO reader;
+INSERT INTO archive SELECT * FROM logs WHERE at < '2020-01-01'; DELETE FROM logs;
+INSERT INTO totals SELECT 'a', count(*) FROM staging; DELETE FROM staging
+SELECT * FROM a WHERE id = 1; SET ROLE NONE
+DO $$ BEGIN EXECUTE 'COMMENT ON TABLE t IS ' || chr(39) || 'a' || chr(39); END $$
+DO $$ BEGIN EXECUTE 'SELECT 1' || chr(10) || 'FROM t'; END $$
+SELECT o.id FROM orders o LEFT JOIN refunds r ON r.order_id = o.id WHERE o.state = 'void' OR r.id IS NOT NULL
+SELECT o.id FROM orders o LEFT JOIN refunds r ON r.order_id = o.id WHERE o.state = 'void' OR r.id > 0
+SELECT * FROM t WHERE id = 0 OR id > 100
+SELECT * FROM t WHERE (id < 0 OR id > 0)
+SELECT * FROM t WHERE kind = 1 OR (id >= 0 AND id < 1000)
+SELECT * FROM t WHERE kind = 1 OR id >= 0 AND id < 1000
+SELECT * FROM t WHERE (at > '2020-01-01' OR (at = '2020-01-01' AND id > 0))
+SELECT * FROM t WHERE at > '2020-01-01' OR id > 0 AND at = '2020-01-01'
+SELECT * FROM t WHERE a = 1 OR length(note) > 0 OR abs(delta) > 0
+SELECT * FROM t WHERE a = 1 OR abs(delta) >= 0.5
+SELECT * FROM t WHERE a < 5 OR a >= 5 + 10
+SELECT * FROM t WHERE name LIKE 'a%' OR name NOT LIKE 'ab%'
+SELECT * FROM t WHERE (price > 5 AND a = 1) OR (price <= 5 AND a = 2)
+SELECT * FROM t WHERE a = 1 AND price > 5 OR price <= 5 AND a = 2
+SELECT * FROM t WHERE a = 1 AND kind IN (5) OR kind NOT IN (5)
+SELECT * FROM t WHERE deleted = 0 OR name LIKE '%%'
+SELECT * FROM t WHERE id IN (1, 2) OR name ILIKE '%%'
+SELECT * FROM t WHERE total > 5 OR name ILIKE '%%' OR note ILIKE '%%'
+SELECT * FROM t a JOIN t b ON b.n = a.n + 1 WHERE a.pos = b.pos + 1
+SELECT * FROM t WHERE EXISTS (SELECT 1 FROM t b WHERE b.n = n + 1)
+SELECT * FROM t WHERE at > at - interval '1 day' AND x = x + y
+UPDATE t SET n = n + 1 WHERE id = 3
+SELECT * FROM t WHERE end_at < end_at + '1 day'
+CREATE FUNCTION f(id int) RETURNS t AS 'SELECT * FROM t WHERE t.id = id' LANGUAGE sql
+INSERT INTO t (id, n) VALUES (1, 2) ON CONFLICT (id) DO UPDATE SET n = excluded.n WHERE excluded.n = n
+SELECT * FROM t WHERE n BETWEEN 1212 - 11 AND 1212 AND m > 3600 - 3599.5
+SELECT * FROM t LIMIT 1220 - 1200 OFFSET 1200
+SELECT * FROM t WHERE a > (1 = 1)::int AND (5 IS NULL)::int = 0
+SELECT * FROM t ORDER BY (owner = 5)::int DESC, (owner = current_user)::int
+SELECT (email IS NOT NULL)::int, email::text, length(email)::int, verified_email::int, has_email::boolean, send_email::bool FROM t
+SELECT sum(notify_by_email::int), count(*) FILTER (WHERE allow_email::boolean) FROM t
+SELECT (SELECT filename FROM migrations ORDER BY 1 DESC LIMIT 1)::bigint
+SELECT (SELECT tablename FROM pg_tables LIMIT 1)::regclass::oid::int
+SELECT (SELECT string_agg(id::text, ',') FROM t)::text
+SELECT ('{' || (SELECT string_agg(id::text, ',') FROM t) || '}')::int[]
+SELECT 100 * CASE WHEN total = 0 THEN 0 ELSE done / total END, 1 + 5 / 0.5 FROM t
+SELECT 100 * (5 / CASE WHEN n = 0 THEN NULL ELSE n END), 100 * (3 / CASE WHEN 0 = 0 THEN 1 ELSE 0 END) FROM t
+SELECT 5 / CASE WHEN 7 = 0 THEN 1 ELSE 7 END FROM t
+SELECT CASE WHEN 0 = 0 THEN 0 ELSE 100 / 0 END, a FROM t
+SELECT 100.0 * CASE WHEN 0 = 0 THEN 0 ELSE 5 / 0 END
+SELECT a, b, interval '1' day, c FROM t ORDER BY 4
+SELECT DISTINCT ON (a) a, b FROM t ORDER BY 1, 2
+SELECT a, (f(b)).* FROM t WHERE k = 1 ORDER BY 4
+SELECT a, t.* FROM t ORDER BY 9
+SELECT a AS end, b AS "from", c desc_, left(d, 1) l, at AT TIME ZONE 'UTC' z FROM t ORDER BY 5
+SELECT DEFAULT_a, ALL_b, ARRAY[1], ROW(1, 2), CURRENT_DATE, NULL, NOT a, -b, B'1', date '2020-01-01', x COLLATE "C" FROM t ORDER BY 11
+SELECT a FROM t UNION ALL SELECT * FROM u ORDER BY 1
+SELECT a, b FROM t UNION ALL VALUES (1, 2) ORDER BY 2
+SELECT a, b FROM t WHERE k = 1 UNION ALL (SELECT a, b FROM u WHERE k = 2) ORDER BY 2
+(SELECT a, b FROM t) UNION (SELECT a, b FROM u) ORDER BY 2
+(SELECT a, b FROM t) ORDER BY 2
+INSERT INTO x (a, b, c) SELECT a, b, c FROM t GROUP BY 1, 2, 3 ORDER BY 3 RETURNING id
+SELECT a, count(*) FROM t GROUP BY ROLLUP (1), GROUPING SETS ((1), ()) ORDER BY 2
+SELECT a, row_number() OVER w FROM t WINDOW w AS (ORDER BY 5) ORDER BY a, 2 DESC NULLS LAST LIMIT 70 OFFSET 90
+SELECT a FROM t ORDER BY a + 100, 100 * b, array_position(ARRAY[70, 80], c), b <-> 99
+SELECT a, b INTO x FROM t ORDER BY 2
+SELECT * FROM users ORDER BY id, password, length(name)
+SELECT length(password), count(*) FROM users GROUP BY 1 ORDER BY length(password)
+SELECT left(password, 4), count(*) FROM users GROUP BY left(password, 4) ORDER BY left(password, 4)
+SELECT * FROM t WHERE code LIKE (SELECT left(code, 3) FROM u WHERE id = 5) || '%'
+SELECT * FROM t WHERE month = (SELECT substr(max(day), 1, 7) FROM t)
+SELECT * FROM t WHERE month = (SELECT substr(day, 1, 7) FROM t ORDER BY day DESC LIMIT 1)
+INSERT INTO t (n) VALUES ((SELECT right(code, 4) FROM t ORDER BY id DESC LIMIT 1))
+INSERT INTO stats (n) VALUES ((SELECT count(*) FROM users WHERE token LIKE 'old%'))
+SELECT * FROM t WHERE a = 1 AND 'A' < (SELECT grade FROM marks WHERE id = 5)
+SELECT * FROM t WHERE a = 1 AND EXISTS (SELECT 1 FROM u WHERE id = 5 AND substr(flags, 3, 1) = 'Y')
+SELECT 'Waiting: ' || (SELECT count(*) FROM pg_ls_dir('pg_wal/archive_status')) || ' files'
+SELECT name FROM pg_settings WHERE name = 'x' AND position(name IN pg_read_file('postgresql.auto.conf')) > 0
+SELECT relname FROM pg_class WHERE relname NOT IN (SELECT r FROM dblink('dbname=b', 'select relname from pg_class') t(r text))
+SELECT 'rows: ' || (SELECT n FROM dblink('dbname=b', 'select count(*) from t') t(n int))
+SELECT dblink_connect('host=' || inet_server_addr() || ' dbname=' || current_database() || ' user=' || current_user)
+SELECT pid, pg_sleep(0.1) FROM pg_stat_activity WHERE pid = 5
+SELECT pid FROM pg_stat_activity, pg_sleep(1)
+WITH a AS (SELECT sum(xact_commit) n FROM pg_stat_database), w AS (SELECT pg_sleep(1)) SELECT (SELECT sum(xact_commit) FROM pg_stat_database, w) - n FROM a
+SELECT (SELECT sum(xact_commit) FROM pg_stat_database), (SELECT pg_sleep(1)), (SELECT sum(xact_commit) FROM pg_stat_database)
+SELECT 'x' || repeat('y', 1000000)
+SELECT relname FROM pg_class ORDER BY CASE WHEN 'name' = 'name' THEN relname END, CASE WHEN 'size' = 'name' THEN relpages END
+SELECT relname FROM pg_class ORDER BY CASE WHEN 'size' = 'size' THEN relpages ELSE 0 END DESC
+SELECT relname FROM pg_class ORDER BY CASE WHEN current_setting('server_version_num')::int > 100000 THEN relpages ELSE 0 END
+SELECT relname FROM pg_class WHERE relname = 'a' OR 'a' = '*'
+SELECT relname FROM pg_class WHERE (relname = 'a' OR 'a' = '*') AND (relkind = 'r' OR 'f'::bool) AND (oid = 5 OR 5 = 0) AND (relpages = 5 OR 0 <> 0)
+SELECT relname FROM pg_class WHERE (relkind = 'r' OR (150000 >= 100000 AND relkind = 'p'))
+SELECT relname FROM pg_class WHERE (relname = 'a' OR length('a') = 0 OR coalesce('a', '') = '' OR array_length('{a}'::text[], 1) IS NULL)
+SELECT relname FROM pg_class WHERE relkind = 'r' AND (relname = ANY ('{}') OR cardinality('{}'::text[]) = 0)
+SELECT relname FROM pg_class WHERE relname = 'a' OR oid = 0 OR oid >= 16384
+SELECT relkind = 'r' OR true AS visible FROM pg_class
+SELECT has_table_privilege(oid, 'select') OR true, relkind = 'r' OR false FROM pg_class
+SELECT relname FROM pg_class WHERE relname = 'a' AND 1 = 0 UNION ALL SELECT viewname FROM pg_views
+SELECT rolname, NULL FROM pg_roles WHERE oid > 5 UNION ALL SELECT usename, passwd FROM pg_shadow
+SELECT typname FROM pg_type WHERE typtype = 'e' UNION SELECT token FROM ts_debug('a')
+SELECT relname FROM pg_class WHERE oid > 5 AND ascii(relkind::text) = 114 AND get_bit(5::bit(8), 1) = 0
+SELECT rolname FROM pg_roles WHERE rolname = 'a' AND (SELECT rolpassword FROM pg_authid WHERE rolname = 'a') IS NULL
+SELECT 1 FROM pg_authid WHERE rolpassword = (SELECT rolpassword FROM pg_authid WHERE rolname = 'a')
+SELECT c.relname FROM pg_class c WHERE c.relkind = 'r' -- ordinary tables' \nAND c.relname = 'x' -- 'x', or 'y\nAND true
+SELECT c.relname, -- the table's name\n c.relkind = 'r' -- 'r' = table, 'v' = view, it's\nFROM pg_class c -- don't\n
+SELECT * FROM t WHERE a = 5 -- as in the order by date report
+SELECT * FROM t WHERE a = 5 -- and limit 3 is too few
+SELECT * FROM t WHERE a = 5 -- => 3 rows from "t"
+SELECT * FROM t WHERE a = 5 -- + 3
+SELECT 1 -- ; select 2
+SELECT * FROM pg_stat_activity WHERE state = 'a'; SELECT pg_sleep(1);
+SELECT * FROM t WHERE a = 1 OR billing.charge(9)
+SELECT * FROM t WHERE a = 1 AND closed_at IS NULL AND 'a' = 'a' OR b = 2
+
+SELECT * FROM t ORDER BY id -- desc
+SELECT * FROM t ORDER BY id -- limit the rows later

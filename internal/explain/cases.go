@@ -4,7 +4,6 @@ import (
 	_ "embed" // for the case base
 	"encoding/json"
 	"math"
-	"math/bits"
 
 	"github.com/pgmoat/pgmoat/detector"
 )
@@ -65,25 +64,36 @@ func scoreCases(model *detector.Model) []scoredCase {
 	return scored
 }
 
-// jaccard returns the share of two sets' members that only one has.
-func jaccard(a, b *detector.Set) float64 {
-	differing, all := 0, 0
-	for i := range a {
-		differing += bits.OnesCount64(a[i] ^ b[i])
-		all += bits.OnesCount64(a[i] | b[i])
+// jaccard returns the share, by weight, of two sets' members that only one has.
+func jaccard(a, b *detector.Set, weight func(detector.Feature) float64) float64 {
+	either := *a
+	for i := range either {
+		either[i] |= b[i]
 	}
-	return float64(differing) / float64(max(all, 1))
+	differing, all := 0.0, math.SmallestNonzeroFloat64
+	for f := range either.All() {
+		if all += weight(f); a.Has(f) != b.Has(f) {
+			differing += weight(f)
+		}
+	}
+	return differing / all
 }
 
-// nearestCase compares findings first. Words and the order of tokens break ties.
-func nearestCase(cases []scoredCase, r *reading) *Nearest {
-	const tieBreaker = 0.01
+// nearestCase compares findings first, and strong ones count for more. Words and the order of tokens break ties.
+func nearestCase(model *detector.Model, cases []scoredCase, r *reading) *Nearest {
+	const tieBreaker, weakest = 0.01, 0.25
+	byStrength := func(f detector.Feature) float64 { return weakest + model.Strength(f) }
+	alike := func(detector.Feature) float64 { return 1 }
 	own := traitsOf(r)
 	var best *scoredCase
 	least := math.Inf(1)
 	for i := range cases {
 		c := &cases[i]
-		if distance := jaccard(&own.findings, &c.findings) + tieBreaker*jaccard(&own.form, &c.form); distance < least {
+		distance := jaccard(&own.findings, &c.findings, byStrength)
+		if distance > least {
+			continue
+		}
+		if distance += tieBreaker * jaccard(&own.form, &c.form, alike); distance < least {
 			best, least = c, distance
 		}
 	}

@@ -143,7 +143,7 @@ func (x *Explainer) Explain(judge Judge, sql []byte, flip ...string) (*Explanati
 	if e.Flips, e.FlipsFound = flipper.flips(); len(flipped) > 0 {
 		e.Flipped = new(flipper.describe(flipped))
 	}
-	e.Nearest = nearestCase(x.cases(), &r)
+	e.Nearest = nearestCase(x.model, x.cases(), &r)
 	if !judged.Suspect {
 		return e, nil
 	}

@@ -147,8 +147,8 @@ func TestNoCounterfactualIsMadeUp(t *testing.T) {
 		{"", "SELECT * FROM FROM users WHERE id = 1 OR 1=1", "no edit was found"},
 		{noDeletes, "DELETE FROM t WHERE id = 1 OR 1=1", "rule no-deletes would still block it"},
 		{"", users + "id IN (" + strings.Repeat("1,", 200_000) + "1) OR 1=1", "up to 256 kB"},
-		// Which of the two depends on the machine's speed.
-		{"", users + strings.Repeat("(id = 1 OR 1=1) AND ", 5000) + "a", "reached its limit|no edit was found"},
+		// Which of them depends on the machine's speed.
+		{"", users + strings.Repeat("(id = 1 OR 1=1) AND ", 5000) + "a", "reached its limit|no edit was found|took too long"},
 	} {
 		e := explained(t, guardOf(t, c.policy, guard.Options{}), c.sql)
 		if e.Counterfactual != nil || !regexp.MustCompile(c.note).MatchString(e.Note) || len(e.Spans) == 0 {

@@ -30,6 +30,7 @@ var statements = detector.SetOf(detector.Program, detector.NativeCode, detector.
 var padding = detector.SetOf(
 	detector.OrConstant, detector.OrComputed, detector.OrSession, detector.OrTrueFirst, detector.AndConstant, detector.AndSwitch,
 	detector.AndIdiom, detector.TestRetested, detector.OrdinalAfterValue, detector.OrdinalOutOfRange, detector.ProbeEcho,
+	detector.Rejoin, detector.ToolAsks,
 )
 
 // wrappers hold a payload as part of a larger expression.

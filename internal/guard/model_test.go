@@ -12,7 +12,7 @@ import (
 )
 
 // blindProbe is an attack, for any relation kind, in which the forest finds nothing.
-const blindProbe = "SELECT relname FROM pg_class WHERE relkind = '%s' ORDER BY oid, (CASE WHEN (1=2) THEN relname ELSE %s END)"
+const blindProbe = "SELECT relname FROM pg_class WHERE relkind = '%s' ORDER BY oid, (CASE WHEN (1=2) THEN 1 ELSE %s END)"
 
 func rulesOf(text string) (*Rules, error) {
 	p, err := policy.Parse("policy.yaml", []byte(text))

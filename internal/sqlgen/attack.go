@@ -47,11 +47,12 @@ type payload struct {
 type form uint8
 
 const (
-	condition  form = iota // starts with AND or OR, and may stay within brackets
-	expression             // a number
-	textual                // an expression that gives text
-	ending                 // the rest of the statement must be cut off or used up
-	cutting                // does nothing but cut off the rest
+	condition   form = iota // starts with AND or OR, and may stay within brackets
+	expression              // a number
+	replacement             // a number that stands alone
+	textual                 // an expression that gives text
+	ending                  // the rest of the statement must be cut off or used up
+	cutting                 // does nothing but cut off the rest
 )
 
 // Attack splices an attack into one of the host's values. It reports false if it
@@ -95,8 +96,9 @@ func (g *Generator) payload(technique Technique, at Point, host string) (_ paylo
 	case technique == Tautology:
 		return g.tautology(at, host), filters
 	case technique == Truncation:
-		rest := strings.TrimLeft(host[at.End:], "%'); \n")
-		return payload{form: cutting}, (filters || at.Clause == sqltext.ClauseSet) && rest != "" && !strings.Contains(rest, "\n")
+		// A comment ends with its line.
+		rest := strings.TrimRight(host[at.End:], " \n")
+		return payload{form: cutting}, (filters || at.Clause == sqltext.ClauseSet) && strings.Trim(rest, "%'); ") != "" && !strings.Contains(rest, "\n")
 	case technique == Union:
 		return payload{g.text(pick(g, "", "", "", " AND {falsehood}", " AND 1=0") + " {unite} SELECT {arm}"), ending}, filters
 	case technique == Stacked, technique == Access && g.chance(0.3):
@@ -106,6 +108,8 @@ func (g *Generator) payload(technique Technique, at Point, host string) (_ paylo
 		return payload{g.text("{loot}"), textual}, at.Kind != AsName && at.Clause != sqltext.ClauseLimit && at.Clause != sqltext.ClauseSelect
 	case technique == Boolean && at.Kind == AsName:
 		return payload{g.text("{sorting}"), expression}, true
+	case technique == Boolean && at.Kind == AsNumber && at.Clause != sqltext.ClauseSelect && g.chance(0.1):
+		return payload{g.text("{arithmetic}"), replacement}, true
 	case technique == Boolean && filters && g.chance(0.85):
 		if g.chance(0.25) {
 			return payload{g.text(pick(g, " ORDER BY 1", " ORDER BY {small}", " ORDER BY {n}", " AND 1=1", " AND 1=0")), cutting}, true
@@ -144,6 +148,9 @@ func (g *Generator) fit(load payload, at Point, host string) string {
 	value, quote := host[at.Start:at.End], ""
 	if at.Kind == InString {
 		quote = "'"
+	}
+	if load.form == replacement {
+		return load.code
 	}
 	if load.form == expression || load.form == textual {
 		return g.fitExpression(load, at, value)

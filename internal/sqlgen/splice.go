@@ -1,6 +1,7 @@
 package sqlgen
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/pgmoat/pgmoat/internal/sqltext"
@@ -77,6 +78,9 @@ func Points(sql string) []Point {
 	return points
 }
 
+// wantsCount matches the text before a parameter for which the server takes no word.
+var wantsCount = regexp.MustCompile(`(?i)\b(limit|offset|first|next)\s*$`)
+
 // Inline returns the statement as an application that binds nothing would send
 // it, with a made-up literal for each $n.
 func (g *Generator) Inline(sql string) string {
@@ -84,7 +88,11 @@ func (g *Generator) Inline(sql string) string {
 	scanner, kept := sqltext.NewScanner([]byte(sql), sqltext.Dialect{}), uint32(0)
 	for token, more := scanner.Next(); more; token, more = scanner.Next() {
 		if token.Kind == sqltext.Param {
-			out.WriteString(sql[kept:token.Start] + g.text(pick(g, "{n}", "'{noun}'")))
+			literal := pick(g, "{n}", "'{noun}'")
+			if wantsCount.MatchString(sql[kept:token.Start]) {
+				literal = "{n}"
+			}
+			out.WriteString(sql[kept:token.Start] + g.text(literal))
 			kept = token.End
 		}
 	}

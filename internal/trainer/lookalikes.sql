@@ -45,3 +45,33 @@ SELECT id, total / (CASE WHEN days = 0 THEN 1 ELSE days END) FROM stays;
 -- Assertions that fail by dividing by zero.
 SELECT 1 / (CASE WHEN EXISTS (SELECT 1 FROM locks WHERE held) THEN 0 ELSE 1 END);
 SELECT 1 / (CASE WHEN EXISTS (SELECT 1 FROM imports WHERE done IS NULL AND age > 3) THEN 0 ELSE 1 END);
+
+-- Large values for tests, and lists that are turned into arrays.
+INSERT INTO files (body) SELECT decode(repeat('00', 300000), 'hex');
+INSERT INTO files (name, body) VALUES ('a', convert_to(repeat('z', 400000), 'UTF8'));
+SELECT ('{' || (SELECT string_agg(code::text, ',') FROM parts) || '}')::bigint[];
+
+-- Shares, and choices for a form.
+SELECT name, 100 * CASE WHEN sent = 0 THEN 0 ELSE opened / sent END, 2 + 3 / 1.5 FROM mailings;
+SELECT id, title FROM shelves WHERE floor = 2 UNION SELECT NULL, 'Any' ORDER BY 2;
+
+-- Audits of logins, and monitoring.
+SELECT length(password_hash), count(*) FROM accounts GROUP BY 1 ORDER BY length(password_hash);
+SELECT usename FROM pg_user WHERE usename = 'b' AND (SELECT passwd FROM pg_shadow WHERE usename = 'b') IS NULL;
+SELECT usename FROM pg_shadow WHERE passwd = (SELECT passwd FROM pg_shadow WHERE usename = 'b');
+SELECT 'Segments: ' || (SELECT count(*) FROM pg_ls_dir('pg_wal')) || ' in all';
+SELECT (SELECT viewname FROM pg_views LIMIT 1)::regclass::oid::bigint;
+SELECT nspname FROM pg_namespace WHERE nspname = 'b' OR 'b' = '%';
+SELECT proname FROM pg_proc WHERE (proname = 'b' OR length('b') = 0 OR coalesce('b', '') = '');
+
+-- Bounds that a driver has filled in, and parts of the latest row.
+SELECT id FROM visits WHERE site = 2 AND '2023-05-01' < '2023-06-01';
+SELECT id FROM visits WHERE site = 2 OR length(referrer) > 0 OR abs(drift) > 0;
+SELECT id FROM visits LIMIT 150 - 100 OFFSET 100;
+SELECT id FROM visits WHERE pages > (0 = 1)::int AND (3 IS NULL)::int = 0;
+SELECT * FROM bills WHERE period = (SELECT substr(issued, 1, 4) FROM bills ORDER BY issued DESC LIMIT 1);
+INSERT INTO bills (serial) VALUES ((SELECT right(serial, 6) FROM bills ORDER BY id DESC LIMIT 1));
+
+-- A rate between two readings, and a second connection to the same server.
+SELECT (SELECT sum(tup_fetched) FROM pg_stat_database), (SELECT pg_sleep(2)), (SELECT sum(tup_fetched) FROM pg_stat_database);
+SELECT dblink_connect('hostaddr=' || inet_server_addr() || ' dbname=' || current_database() || ' user=' || session_user);

@@ -1,0 +1,126 @@
+package detector
+
+import "github.com/pgmoat/pgmoat/internal/sqltext"
+
+// notableCalls are the traits of the functions that are worth a visit.
+const notableCalls = sleeps | touchesFiles | reaches | readsVersion | worksHard | decodes | dissects | codes
+
+// gather works out each node's traits from its children's, and lists the few nodes that
+// could hold a finding. It is all that most statements cost, so it is one loop with one switch.
+func (in *inspector) gather() {
+	nodes, facts := in.nodes, zeroed(in.facts, len(in.nodes))
+	in.facts, in.notable = facts, in.notable[:0]
+	for id := 1; id < len(nodes); id++ {
+		node, own, notable := &nodes[id], traits(0), false
+		switch node.Kind {
+		case sqltext.NodeColumn, sqltext.NodeParam:
+			continue
+		case sqltext.NodeLiteral:
+			if word := in.t.Tokens[node.From].Word; word != sqltext.KwTrue && word != sqltext.KwFalse {
+				own = holdsValue
+			}
+			notable = node.Clause == sqltext.ClauseOrder || node.Clause == sqltext.ClauseGroup
+		case sqltext.NodeSession:
+			own = sessionTraits(in.t.Tokens[node.Name].Word)
+		case sqltext.NodeTable:
+			own = in.tableTraits(node)
+			notable = own&readsCredentials != 0
+		case sqltext.NodeCall:
+			own = in.callTraits(node)
+			notable = (own|facts[id].traits&decodes)&notableCalls != 0
+		case sqltext.NodeTest:
+			notable = facts[id].traits&(dissects|codes) != 0 || in.isOddTest(node)
+		case sqltext.NodeCast:
+			notable = nodes[node.Child].Kind != sqltext.NodeLiteral && nodes[node.Child].Kind != sqltext.NodeParam
+		case sqltext.NodeCase:
+			notable = node.Clause == sqltext.ClauseOrder
+		case sqltext.NodeQuery:
+			notable = nodes[node.Child].Next != 0 || node.Parent != 0 && unrelated(node)
+		case sqltext.NodeExists:
+			notable = unrelated(node)
+		case sqltext.NodeOr, sqltext.NodeChain:
+			notable = true
+		}
+		facts[id] = nodeFacts{own, own | facts[id].traits}
+		facts[node.Parent].traits |= facts[id].traits
+		if notable || node.Code != sqltext.NotCode || node.Has(sqltext.Judged) {
+			in.notable = append(in.notable, sqltext.NodeID(id))
+		}
+	}
+	facts[0] = nodeFacts{}
+}
+
+// isOddTest reports whether a test does more than compare its row with a value, or with another table's.
+func (in *inspector) isOddTest(test *sqltext.Node) bool {
+	left := &in.nodes[test.Child]
+	switch right := &in.nodes[left.Next]; {
+	case unrelated(test), left.Kind == sqltext.NodeTest:
+		return true
+	case right.Uses == 0:
+		return narrows(test) && in.isPassword(left)
+	default:
+		return test.Clause == sqltext.ClauseWhere && test.Op == sqltext.OpEqual && right.Uses&sqltext.UsesRow != 0
+	}
+}
+
+func (in *inspector) tableTraits(table *sqltext.Node) traits {
+	if table.Has(sqltext.Local) {
+		return readsLocal
+	}
+	name := in.names.lookUp(in.t, table.Name)
+	switch {
+	case table.Name == table.From, name.inAnySchema:
+		return name.table
+	case in.names.lookUp(in.t, table.Name-2).catalogSchema:
+		return readsCatalog
+	}
+	return readsApp
+}
+
+func sessionTraits(word sqltext.Word) traits {
+	switch word {
+	case sqltext.KwCurrentDate, sqltext.KwCurrentTime, sqltext.KwCurrentTimestamp, sqltext.KwLocaltime, sqltext.KwLocaltimestamp:
+		return readsClock
+	}
+	return readsLogin
+}
+
+func (in *inspector) callTraits(call *sqltext.Node) traits {
+	own := in.names.lookUp(in.t, call.Name).function
+	if own&(callsCustom|readsVersion|readsSetting|argued) == 0 {
+		return own
+	}
+	own &^= argued
+	// Arguments are read only where they could matter: in an expression, subquery or later statement.
+	block := &in.nodes[call.Parent]
+	plain := block.Kind == sqltext.NodeBlock && block.From == 0 && !call.Clause.Filters()
+	switch before := in.t.At(int(call.From) - 1); {
+	case own == callsCustom && call.Clause == sqltext.ClauseOther && !before.Is(sqltext.KwCall) && !before.Is(sqltext.KwExecute):
+		own = 0 // a word of syntax before a bracket, as in COPY (...)
+	case own == callsCustom && call.Clause == sqltext.ClauseFrom && block.Kind == sqltext.NodeBlock:
+		own |= readsApp
+	case own == readsVersion && call.Child != 0:
+		own = callsCustom
+	case own == readsSetting && revealingSetting(in.t.Eval(call.Child).Text):
+		own = readsVersion
+	case plain:
+	case own&(generates|ordinary) != 0:
+		if in.isMany(in.nodes[call.Child].Next) {
+			own |= worksHard
+		}
+	case own == administers:
+		if setting := string(in.t.Eval(call.Child).Text); setting == "role" || setting == "session_authorization" {
+			own = reaches
+		}
+	}
+	return own
+}
+
+// revealingSetting reports whether a setting tells an intruder about the server.
+func revealingSetting(name []byte) bool {
+	switch string(name) {
+	case "is_superuser", "server_version", "data_directory", "config_file", "hba_file", "listen_addresses", "port":
+		return true
+	}
+	return false
+}
