@@ -34,7 +34,7 @@ func compile(trees []tree, p *probes) block {
 // scratch is the memory for scoring a row. Clearing as much of the stack would
 // take longer than a small forest does.
 type scratch struct {
-	// far is 1 for each step whose splits go far, and steps holds those of the non-zero features.
+	// far is 1 for each step whose splits go far, and steps holds those of the features in nonZero.
 	far                    []uint8
 	nonZero, steps, sheets []uint32
 	links                  [blockTrees]link
@@ -67,4 +67,20 @@ func (b *block) evaluate(s *scratch) []link {
 	}
 	b.walk(s)
 	return s.links[:b.trees]
+}
+
+// scoreEachStep returns [Forest.alone]. The detector mostly asks about one finding.
+func (f *Forest) scoreEachStep() []float64 {
+	const mostWork = 1 << 16 // steps times trees: a few milliseconds
+	if (f.width+len(f.probes.floors))*len(f.trees) > mostWork {
+		return nil
+	}
+	scores, s := make([]float64, len(f.probes.floors)), &scratch{nonZero: []uint32{0}, steps: []uint32{0}}
+	for feature, p := range f.probes.features {
+		for step := p.first; step < p.end; step++ {
+			s.nonZero[0], s.steps[0] = uint32(feature), step
+			scores[step] = f.scoreSteps(s)
+		}
+	}
+	return scores
 }

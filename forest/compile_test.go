@@ -39,7 +39,7 @@ func TestCompiledEqualsPlainWalk(t *testing.T) {
 		}
 		f := newForest(width, 1, trees)
 		plain := f.Plain()
-		for _, filled := range []float64{0, 0.1, 0.1, 0.5, 0.5, 1, 1} {
+		for _, filled := range []float64{0, 1 / float64(width), 1 / float64(width), 0.1, 0.1, 0.5, 0.5, 1, 1} {
 			x := make([]float32, width)
 			for i := range x {
 				if random.Float64() < filled {

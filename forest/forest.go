@@ -29,7 +29,9 @@ type Forest struct {
 	trees          []tree
 	probes         probes
 	blocks         []block
-	spare          atomic.Pointer[scratch]
+	// alone holds, by step, the score of a row with one non-zero feature. It is nil in a large forest.
+	alone []float64
+	spare atomic.Pointer[scratch]
 }
 
 // A side is one sign of one feature: 2f is feature f and 2f+1 its negation.
@@ -58,6 +60,7 @@ func newForest(width, treesPerMember int, trees []tree) *Forest {
 	for group := range slices.Chunk(trees, blockTrees) {
 		f.blocks = append(f.blocks, compile(group, &f.probes))
 	}
+	f.alone = f.scoreEachStep()
 	return f
 }
 
@@ -80,7 +83,14 @@ func (f *Forest) Score(x []float32) float64 {
 	f.checkWidth(x)
 	s := f.takeScratch()
 	defer f.releaseScratch(s)
-	f.probes.settle(x, s)
+	if f.probes.findSteps(x, s); len(s.steps) == 1 && f.alone != nil {
+		return f.alone[s.steps[0]]
+	}
+	return f.scoreSteps(s)
+}
+
+func (f *Forest) scoreSteps(s *scratch) float64 {
+	f.probes.markFar(s)
 	var sum float64
 	for i := range f.blocks {
 		for _, leaf := range f.blocks[i].evaluate(s) {
@@ -97,7 +107,8 @@ func (f *Forest) Spread(x []float32) (score, deviation float64) {
 	f.checkWidth(x)
 	s := f.takeScratch()
 	defer f.releaseScratch(s)
-	f.probes.settle(x, s)
+	f.probes.findSteps(x, s)
+	f.probes.markFar(s)
 	var sum, member, mean, squares float64
 	trees := 0
 	for i := range f.blocks {

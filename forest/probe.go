@@ -76,9 +76,8 @@ func stepFor(floors []int32, value int32) uint32 {
 	return uint32(at)
 }
 
-// settle fills in s.far and s.steps for a row.
-func (p *probes) settle(x []float32, s *scratch) {
-	s.far = slices.Grow(s.far[:0], len(p.floors))[:len(p.floors)]
+// findSteps fills in s.nonZero and s.steps for a row.
+func (p *probes) findSteps(x []float32, s *scratch) {
 	// math.Float32bits would take each value through a floating-point register.
 	values := unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(x))), len(x))
 	nonZero, steps := appendNonZero(s.nonZero[:0], values), s.steps[:0]
@@ -87,10 +86,15 @@ func (p *probes) settle(x []float32, s *scratch) {
 		steps = append(steps, f.first+stepFor(p.floors[f.first:f.end], orderOf(values[feature])))
 	}
 	s.nonZero, s.steps = nonZero, steps
+}
+
+// markFar fills in s.far from the steps.
+func (p *probes) markFar(s *scratch) {
+	s.far = slices.Grow(s.far[:0], len(p.floors))[:len(p.floors)]
 	clear(s.far)
-	for i, feature := range nonZero {
+	for i, feature := range s.nonZero {
 		// The step that holds zero is no split's, so it may be marked too.
-		step, zero := steps[i], p.features[feature].zero
+		step, zero := s.steps[i], p.features[feature].zero
 		for run := s.far[min(step, zero) : max(step, zero)+1]; len(run) > 0; {
 			run = run[copy(run, ones[:]):]
 		}
