@@ -28,7 +28,8 @@ type logFormat struct {
 var logFormats = []logFormat{
 	{"server log", "postgresql.log", func(line, sql []byte, n int) []byte {
 		line = time.Date(2027, 1, 2, 10, 0, 0, n*1e5, time.UTC).AppendFormat(line, "2006-01-02 15:04:05.000 MST")
-		return fmt.Appendf(line, " [%d] app@shop LOG:  statement: %s\n", 4000+n%50, bytes.ReplaceAll(sql, []byte("\n"), []byte("\n\t")))
+		line = fmt.Appendf(line, " [%d] app@shop LOG:  duration: 0.%03d ms", 4000+n%50, 100+n%800)
+		return fmt.Appendf(line, "  statement: %s\n", bytes.ReplaceAll(sql, []byte("\n"), []byte("\n\t")))
 	}},
 	{"JSON Lines file", "statements.jsonl", func(line, sql []byte, _ int) []byte {
 		quoted, _ := json.Marshal(string(sql)) // a string cannot fail

@@ -143,8 +143,7 @@ func (c *learnCommand) observe(paths []string, trusted *baseline.Set, warnings i
 func (c *learnCommand) lesson(record *stmtfile.Record) (baseline.Entry, bool) {
 	event := record.Event
 	if event == nil {
-		c.checker.Check(c.files.input(record))
-		return c.checker.Lesson()
+		return c.checker.Lesson(c.files.input(record))
 	}
 	entry := baseline.Entry{Role: cmp.Or(record.User, c.files.user), ID: sqltext.ShapeIDOf([]byte(event.ShapeText)), Text: event.ShapeText}
 	if event.Score >= detector.BlockThreshold {

@@ -101,10 +101,12 @@ func ScoreFlag(score float64, finding string) string {
 	return fmt.Sprintf("score %.2f: %s", score, finding)
 }
 
-// Lesson returns the last input as a baseline would hold it, or false if it could not be read.
-func (c *Checker) Lesson() (baseline.Entry, bool) {
-	if c.verdict.TooLarge || c.facts.Unreadable {
+// Lesson returns an input as a baseline would hold it, or false if it cannot be
+// read. Its run time plays no part.
+func (c *Checker) Lesson(in Input) (baseline.Entry, bool) {
+	if !c.readInput(&in) || c.facts.Unreadable {
 		return baseline.Entry{}, false
 	}
+	c.weigh()
 	return c.lesson(), true
 }

@@ -51,18 +51,29 @@ type Checker struct {
 // NewChecker returns a checker that shares the guard's rules and history.
 func (g *Guard) NewChecker() *Checker { return &Checker{judge: judge{guard: g, offline: true}} }
 
-// Check judges an input. The verdict is lent until the next call.
-func (c *Checker) Check(in Input) *Verdict {
+// readInput reports false for a text that is too large.
+func (c *Checker) readInput(in *Input) bool {
 	c.facts = policy.Facts{User: in.User, Database: in.Database, Address: in.Address}
 	if int64(len(in.SQL)) > int64(c.guard.Rules().Policy.Limits.StatementSize) {
-		c.verdict = Verdict{Action: policy.Block, Would: policy.Block, TooLarge: true, Facts: &c.facts}
-		return &c.verdict
+		return false
 	}
 	c.read(source{sql: in.SQL, dialect: in.Dialect}, nil)
 	c.observeOffline()
+	return true
+}
+
+// Check judges an input. The verdict is lent until the next call.
+func (c *Checker) Check(in Input) *Verdict {
+	if !c.readInput(&in) {
+		c.verdict = Verdict{Action: policy.Block, Would: policy.Block, TooLarge: true, Facts: &c.facts}
+		return &c.verdict
+	}
 	c.inputPlan, c.planAtHand = in.Plan, in.Plan != nil
 	_ = c.decideWithTime(c, proxy.Values{}) // nothing here can be cancelled
-	if c.estimate.Prediction = c.estimate.withRange(); in.Took > 0 {
+	if len(c.decision.Matches) > 0 {
+		c.estimate.Prediction = c.estimate.withRange() // for the event, before this run changes it
+	}
+	if in.Took > 0 {
 		c.guard.measure(c.estimate.measure, proxy.Outcome{Elapsed: in.Took, Exact: true})
 	}
 	c.verdict = Verdict{
