@@ -118,7 +118,7 @@ func (r *Rules) analyse(in source, f *finder) *analysis {
 		s := takeScratch(in.sql)
 		defer releaseScratch(s, in.sql)
 		a = r.analyseAfresh(s, in.sql, in.dialect)
-		r.cache.keep(f, in.sql, in.dialect, keyed, a)
+		r.cache.keep(f, in.sql, keyed, a)
 	}
 	return a
 }
@@ -139,7 +139,7 @@ func (r *Rules) analyseInScratch(in source) *analysis {
 	a, keyed := r.cache.find(&s.finder, sql, dialect)
 	if a == nil {
 		a = r.analyseAfresh(s, sql, dialect)
-		r.cache.keep(&s.finder, sql, dialect, keyed, a)
+		r.cache.keep(&s.finder, sql, keyed, a)
 	}
 	return a
 }
@@ -169,8 +169,7 @@ func (r *Rules) analyseAfresh(s *scratch, sql []byte, dialect sqltext.Dialect) *
 			a.executes = append(a.executes, name)
 		}
 	}
-	a.findParts(t, &s.inner)
-	a.values = t.ValueMask()
+	a.findParts(t)
 	return a
 }
 

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"encoding/binary"
 	"hash/maphash"
 	"sync/atomic"
 	"unsafe"
@@ -28,9 +27,8 @@ type analysisCache struct {
 
 // finder is what one goroutine needs to search a cache.
 type finder struct {
-	// key is the last that was tried.
-	key   []byte
-	finds uint32
+	skeleton sqltext.Skeleton
+	finds    uint32
 }
 
 // retellEvery is how often a find in the front is repeated in the entries, which
@@ -60,23 +58,15 @@ func newAnalysisCache(maxBytes int64) *analysisCache {
 
 func (c *analysisCache) bytes() int64 { return int64(c.entries.WeightedSize()) }
 
-func appendKey(key, sql []byte, dialect sqltext.Dialect, values sqltext.ValueMask) []byte {
-	var backslashes byte
-	if dialect.BackslashEscapes {
-		backslashes = 1
-	}
-	return sqltext.AppendSkeleton(binary.AppendUvarint(append(key, backslashes), uint64(values)), sql, dialect, values)
-}
-
 func (c *analysisCache) slot(key string) *atomic.Pointer[analysis] {
 	return &c.front[maphash.String(c.seed, key)%uint64(len(c.front))]
 }
 
 // find returns nil for a text that is not cached, and the values in the last key that it tried.
 func (c *analysisCache) find(f *finder, sql []byte, dialect sqltext.Dialect) (a *analysis, keyed sqltext.ValueMask) {
-	for f.finds++; ; keyed = a.values {
-		f.key = appendKey(f.key[:0], sql, dialect, keyed)
-		key := unsafe.String(unsafe.SliceData(f.key), len(f.key)) // a look-up does not keep it
+	f.finds++
+	for raw := f.skeleton.Cut(sql, dialect); ; raw = f.skeleton.With(sql, keyed) {
+		key := unsafe.String(unsafe.SliceData(raw), len(raw)) // a look-up does not keep it
 		slot := c.slot(key)
 		if a = slot.Load(); a == nil || a.key != key {
 			if a, _ = c.entries.GetIfPresent(key); a == nil {
@@ -89,16 +79,16 @@ func (c *analysisCache) find(f *finder, sql []byte, dialect sqltext.Dialect) (a 
 		if a.values == keyed {
 			return a, keyed
 		}
+		keyed = a.values
 	}
 }
 
 // keep stores the analysis of a text that find has just missed.
-func (c *analysisCache) keep(f *finder, sql []byte, dialect sqltext.Dialect, keyed sqltext.ValueMask, a *analysis) {
+func (c *analysisCache) keep(f *finder, sql []byte, keyed sqltext.ValueMask, a *analysis) {
 	if a.values |= keyed; a.values != keyed {
-		signpost := &analysis{key: string(f.key), values: a.values}
+		signpost := &analysis{key: string(f.skeleton.With(sql, keyed)), values: a.values}
 		c.entries.Set(signpost.key, signpost)
-		f.key = appendKey(f.key[:0], sql, dialect, a.values)
 	}
-	a.key = string(f.key)
+	a.key = string(f.skeleton.With(sql, a.values))
 	c.entries.Set(a.key, a)
 }

@@ -91,7 +91,7 @@ func (s *session) keepClearance() {
 // clearBelow returns 0 unless the facts hold for every text with this analysis,
 // and its run asks nothing of the proxy.
 func (s *session) clearBelow() time.Duration {
-	const named = sqltext.CommandSet(1<<sqltext.CmdPrepare | 1<<sqltext.CmdExecute)
+	const named = sqltext.CommandSet(1<<sqltext.CmdPrepare | 1<<sqltext.CmdExecute | 1<<sqltext.CmdClose)
 	a := s.analysis
 	if a.commands&named != 0 || len(a.executes)+len(a.names) > 0 || a.readsCopyData || s.guard.options.Learner != nil ||
 		s.facts.Structure != a.structure.Load() || s.splice != nil && s.splice != a.splice.Load() {

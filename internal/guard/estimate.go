@@ -78,6 +78,8 @@ func (j *judge) glance(db database) bool {
 	switch {
 	case len(a.parts) == 0 || a.readsCopyData: // the time of COPY FROM STDIN is the client's
 		return true
+	case len(a.parts) == 2 && a.parts[0].kind == runs && a.parts[1].kind == closes && len(j.cursors) == 0:
+		record = j.recordOf(a.parts[0]) // as a pool resets a connection
 	case len(a.parts) > 1:
 		if slices.ContainsFunc(a.parts, func(p *part) bool { return p.kind != runs }) {
 			return false

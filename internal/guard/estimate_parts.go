@@ -49,12 +49,18 @@ const (
 		1<<sqltext.CmdDeallocate | 1<<sqltext.CmdListen
 )
 
-// findParts fills in a.parts, once the rest of the analysis is done. inner is scratch space.
-func (a *analysis) findParts(t, inner *sqltext.Text) {
+// findParts fills in a.parts and a.values, once the rest of the analysis is done. It lexes
+// each query again in t, so that a large text needs its memory only once.
+func (a *analysis) findParts(t *sqltext.Text) {
+	type query struct {
+		*part
+		sql []byte
+	}
+	var queries []query
 	afterSetup := false
 	for _, statement := range t.Statements() {
 		if len(a.parts) == maxParts {
-			return
+			break
 		}
 		if p := partOf(t, statement); p != nil {
 			p.afterSetup = afterSetup
@@ -62,13 +68,19 @@ func (a *analysis) findParts(t, inner *sqltext.Text) {
 			case p.kind == executes || p.kind == fetches || p.kind == closes:
 			case a.statements == 1 && p.from == statement.From:
 				p.shape, p.text = a.shape, a.shapeText
-			case inner.Lex(t.SQL[t.Tokens[p.from].Start:t.Tokens[p.to-1].End], t.Dialect) == nil:
-				text := inner.AppendShape(nil)
-				p.shape, p.text = sqltext.ShapeIDOf(text), string(text)
+			default:
+				queries = append(queries, query{p, t.SQL[t.Tokens[p.from].Start:t.Tokens[p.to-1].End]})
 			}
 			a.parts = append(a.parts, p)
 		}
 		afterSetup = afterSetup || setsUpTransaction(t, statement)
+	}
+	a.values = t.ValueMask()
+	for _, q := range queries {
+		if t.Lex(q.sql, t.Dialect) == nil {
+			text := t.AppendShape(nil)
+			q.shape, q.text = sqltext.ShapeIDOf(text), string(text)
+		}
 	}
 }
 

@@ -60,7 +60,7 @@ func repeater(g *Guard, wire proxy.Wire, sql string) func() {
 }
 
 func TestAKnownFastStatementCausesNoProbeAndNoAllocation(t *testing.T) {
-	for _, sql := range []string{"SELECT a FROM t WHERE id = 7", "UPDATE t SET a = 1 WHERE id = 7; SELECT 1; COMMIT", "EXECUTE p(7)", "COMMIT"} {
+	for _, sql := range []string{"SELECT a FROM t WHERE id = 7", "UPDATE t SET a = 1 WHERE id = 7; SELECT 1; COMMIT", "EXECUTE p(7)", "COMMIT", "SELECT f(); CLOSE ALL; RESET ALL"} {
 		wire := &countingWire{named: &proxy.Statement{Text: []byte("PREPARE p AS SELECT $1"), Settings: proxy.Settings{Encoding: "UTF8"}}}
 		send := repeater(guardWith(t, reportRules), wire, sql)
 		for range 5 {

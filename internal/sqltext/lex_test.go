@@ -1,6 +1,7 @@
 package sqltext_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -89,7 +90,7 @@ func TestStatementsAreSplitAndClassified(t *testing.T) {
 }
 
 func TestSkeletonsDifferOnlyWhereTokensDo(t *testing.T) {
-	skeleton := func(sql string) string { return string(sqltext.AppendSkeleton(nil, []byte(sql), sqltext.Dialect{}, 0)) }
+	skeleton := func(sql string) string { return string(new(sqltext.Skeleton).Cut([]byte(sql), sqltext.Dialect{})) }
 	const base = `SELECT "a" FROM t1 WHERE b = 'x' AND c = 1 /* one */`
 	if other := `SELECT "a" FROM t1 WHERE b = 'it''s -- long' AND c = 2.5e3 /* two */`; skeleton(other) != skeleton(base) {
 		t.Errorf("values change the skeleton: %q", skeleton(other))
@@ -113,6 +114,24 @@ func TestTooManyTokensAreRefused(t *testing.T) {
 	for _, unit := range []string{"(", "+"} {
 		if err := new(sqltext.Text).Lex([]byte(strings.Repeat(unit, sqltext.MaxTokens+2)), sqltext.Dialect{}); err == nil {
 			t.Errorf("%s: no error", unit)
+		}
+	}
+}
+
+func TestAKeyHoldsJustTheValuesThatAreKept(t *testing.T) {
+	key := func(changed int, keep sqltext.ValueMask) string {
+		values := slices.Repeat([]string{"1"}, 70)
+		values[changed] = "22"
+		sql := []byte("SELECT " + strings.Join(values, ", "))
+		var skeleton sqltext.Skeleton
+		skeleton.Cut(sql, sqltext.Dialect{})
+		skeleton.With(sql, sqltext.AllValues)
+		return string(skeleton.With(sql, keep))
+	}
+	const keep = 1<<5 | 1<<63
+	for changed := range 70 {
+		if differs := key(changed, keep) != key(0, keep); differs != (changed == 5 || changed >= 63) {
+			t.Errorf("value %d: the key differs: %v", changed, differs)
 		}
 	}
 }

@@ -12,7 +12,8 @@ type ValueMask uint64
 const (
 	// AllValues is the set of every value.
 	AllValues = ^ValueMask(0)
-	lastValue = ValueMask(1) << 63
+	maskBits  = 64
+	lastValue = ValueMask(1) << (maskBits - 1)
 	// maxReads is how many reads are told apart. More count as reading every value.
 	maxReads = 256
 )
@@ -55,19 +56,52 @@ func (t *Text) ValueMask() (mask ValueMask) {
 	return mask
 }
 
-// AppendSkeleton appends src with each string, number and comment, but for
-// those in keep, replaced by its kind and flags. Texts with equal skeletons lex
-// to the same tokens, apart from offsets and the contents of the other values.
-func AppendSkeleton(dst, src []byte, d Dialect, keep ValueMask) []byte {
+// Skeleton is a text without its values. The zero value is ready to use.
+type Skeleton struct {
+	key    []byte
+	values []valueSpan
+	// size is that of the key before any value is added.
+	size int
+}
+
+type valueSpan struct{ start, end uint32 }
+
+// A key starts with a byte for the dialect and four for the skeleton's size.
+const keyHeader = 5
+
+// Cut returns a key in which each string, number and comment of src is replaced
+// by its kind and flags. Texts with equal keys lex to the same tokens, apart from
+// offsets and the contents of those values. The key is lent until the next call.
+func (s *Skeleton) Cut(src []byte, d Dialect) []byte {
+	key, values := append(s.key[:0], 0, 0, 0, 0, 0), s.values[:0]
 	scanner, copied := NewScanner(src, d), uint32(0)
-	for bit := ValueMask(1); ; bit = max(bit, bit<<1) {
-		token, ok := scanner.nextValue()
-		if !ok {
-			return append(dst, src[copied:]...)
-		}
-		dst = append(append(dst, src[copied:token.Start]...), 0, byte(token.Kind), byte(token.Flags))
-		if copied = token.End; keep&bit != 0 {
-			dst = append(binary.AppendUvarint(dst, uint64(token.End-token.Start)), src[token.Start:token.End]...)
+	for token, ok := scanner.nextValue(); ok; token, ok = scanner.nextValue() {
+		key = append(append(key, src[copied:token.Start]...), 0, byte(token.Kind), byte(token.Flags))
+		// The last span stands for all the rest, as the last bit of a mask does.
+		if copied = token.End; len(values) < maskBits {
+			values = append(values, valueSpan{token.Start, token.End})
+		} else {
+			values[maskBits-1].end = token.End
 		}
 	}
+	if key = append(key, src[copied:]...); d.BackslashEscapes {
+		key[0] = 1
+	}
+	binary.LittleEndian.PutUint32(key[1:keyHeader], uint32(len(key)))
+	s.key, s.values, s.size = key, values, len(key)
+	return key
+}
+
+// With returns the key of the text that was just cut, with some of its values added.
+func (s *Skeleton) With(src []byte, keep ValueMask) []byte {
+	if s.key = s.key[:s.size]; keep == 0 {
+		return s.key
+	}
+	s.key = binary.AppendUvarint(s.key, uint64(keep))
+	for i, value := range s.values {
+		if keep>>i&1 != 0 {
+			s.key = append(binary.AppendUvarint(s.key, uint64(value.end-value.start)), src[value.start:value.end]...)
+		}
+	}
+	return s.key
 }
