@@ -111,7 +111,7 @@ func BenchmarkFlood(b *testing.B) {
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
 				statement.Text, statement.Note = fmt.Appendf(statement.Text[:0], format, i), nil
-				session.Bind(statement, proxy.Values{})
+				_, _ = session.Bind(statement, proxy.Values{})
 			}
 		})
 	}

@@ -73,7 +73,8 @@ const keyHeader = 5
 // by its kind and flags. Texts with equal keys lex to the same tokens, apart from
 // offsets and the contents of those values. The key is lent until the next call.
 func (s *Skeleton) Cut(src []byte, d Dialect) []byte {
-	key, values := append(s.key[:0], 0, 0, 0, 0, 0), s.values[:0]
+	key, values := s.key[:0], s.values[:0]
+	key = append(key, 0, 0, 0, 0, 0)
 	scanner, copied := NewScanner(src, d), uint32(0)
 	for token, ok := scanner.nextValue(); ok; token, ok = scanner.nextValue() {
 		key = append(append(key, src[copied:token.Start]...), 0, byte(token.Kind), byte(token.Flags))
