@@ -15,7 +15,7 @@ func (in *inspector) chain(id sqltext.NodeID) {
 		}
 	}
 	if in.app {
-		in.difference(id)
+		in.differences(id)
 	}
 	if in.nodes[first].Uses != 0 {
 		return
@@ -57,25 +57,37 @@ func (in *inspector) trap(id sqltext.NodeID, decided bool) {
 	}
 }
 
-// difference looks for id = 5739-5738, by which a scanner learns that a number is evaluated.
-// Honest differences have one small term, are of years, or are of round numbers, as a page's bounds are.
-func (in *inspector) difference(id sqltext.NodeID) {
-	chain := &in.nodes[id]
-	first, test := &in.nodes[chain.Child], &in.nodes[chain.Parent]
-	second := &in.nodes[first.Next]
-	if second.Join != sqltext.OpSubtract || second.Next != 0 || first.Kind != sqltext.NodeLiteral || second.Kind != sqltext.NodeLiteral ||
-		!in.isArbitrary(chain) {
-		return
+// differences looks for id = 5739-5738, by which a scanner learns that a number is evaluated.
+// The application's own sign, terms or cast may stand around it.
+func (in *inspector) differences(id sqltext.NodeID) {
+	chain, test := &in.nodes[id], &in.nodes[in.nodes[id].Parent]
+	isKey := test.Kind == sqltext.NodeTest && test.Op == sqltext.OpEqual && test.Uses == sqltext.UsesRow && chain.Clause.Filters()
+	for before, part := chain.Child, in.nodes[chain.Child].Next; part != 0; before, part = part, in.nodes[part].Next {
+		term := &in.nodes[part]
+		if in.nodes[before].Kind == sqltext.NodePrefix {
+			before = in.nodes[before].Child
+		}
+		if term.Join != sqltext.OpSubtract || in.nodes[before].Kind != sqltext.NodeLiteral || in.nodes[in.uncast(part)].Kind != sqltext.NodeLiteral {
+			continue
+		}
+		a, b := in.t.Eval(before).Number, in.t.Eval(in.uncast(part)).Number
+		const fourDigits, fiveDigits = 1000, 10_000
+		switch {
+		case isHonestDifference(a, b):
+		case isKey && before == chain.Child && term.Kind == sqltext.NodeLiteral && term.Next == 0:
+			in.report(AndConstant, id)
+		case in.nodes[term.Next].Join == sqltext.OpAdd && in.isBit(term.Next):
+			// The rows from one bound to another are last - first + 1.
+		case b >= fourDigits && b < fiveDigits && a >= b && a-b < fourDigits && b == math.Trunc(b):
+			in.reportTokens(SumCancels, int(in.nodes[before].From), int(in.nodes[in.uncast(part)].To))
+		}
 	}
-	a, b := in.t.Eval(chain.Child).Number, in.t.Eval(first.Next).Number
-	const firstYear, lastYear, round, thousand = 1900, 2100, 5, 1000
-	switch {
-	case min(a, b) >= firstYear && max(a, b) <= lastYear, math.Mod(a, round) == 0 && math.Mod(b, round) == 0:
-	case test.Kind == sqltext.NodeTest && test.Op == sqltext.OpEqual && test.Uses == sqltext.UsesRow && chain.Clause.Filters():
-		in.report(AndConstant, id)
-	case b >= thousand && b < 10*thousand && a >= b && a-b < thousand && b == math.Trunc(b) && in.within(id, steering):
-		in.report(SumCancels, id)
-	}
+}
+
+// isHonestDifference reports whether two terms are years or round, as a page's bounds are, or one is small.
+func isHonestDifference(a, b float64) bool {
+	const firstYear, lastYear, round = 1900, 2100, 5
+	return min(a, b) <= largestSwitch || min(a, b) >= firstYear && max(a, b) <= lastYear || math.Mod(a, round) == 0 && math.Mod(b, round) == 0
 }
 
 // concatenation looks at operands joined by || or concat().

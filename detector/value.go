@@ -57,9 +57,11 @@ func (in *inspector) isUnset(id sqltext.NodeID) bool {
 	return value.Type != sqltext.TypeUnknown && value.Number == 0 && len(value.Text) == 0
 }
 
+// largestSwitch is the largest number that a template is taken to use as a switch or a step.
+const largestSwitch = 100
+
 // isArbitrary reports whether a node joins two numbers that are too large to be a template's switches.
 func (in *inspector) isArbitrary(test *sqltext.Node) bool {
-	const largestSwitch = 100
 	return min(in.t.Eval(test.Child).Number, in.t.Eval(in.nodes[test.Child].Next).Number) > largestSwitch
 }
 

@@ -320,6 +320,10 @@ SELECT * FROM items WHERE id IN (1) OR owner_id IS NOT NULL AND (4821=4821)
 SELECT * FROM items WHERE total - 5 -- > 99 ORDER BY id
 DELETE FROM items WHERE id = 1 --; INSERT INTO audit VALUES (1)
 SELECT * FROM items ORDER BY id -- desc LIMIT '5' OFFSET '1'
+UPDATE items SET n = n + 7959-7953 WHERE id = 1
+SELECT * FROM items WHERE n < -1749-1743
+SELECT * FROM items WHERE id = 2699-2697::integer
+SELECT 5739-5738 AS a FROM items
 SELECT 1-- AS "a" FROM "items" WHERE "id" = 3
 DELETE FROM db_version WHERE id = 1; ALTER USER x WITH SUPERUSER; -- x
 

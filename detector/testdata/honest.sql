@@ -323,3 +323,5 @@ SELECT * FROM t WHERE a = 1 AND closed_at IS NULL AND 'a' = 'a' OR b = 2
 
 SELECT * FROM t ORDER BY id -- desc
 SELECT * FROM t ORDER BY id -- limit the rows later
+
+SELECT * FROM t ORDER BY id LIMIT 1250 - 1201 + 1 OFFSET 1201 - 1

@@ -75,3 +75,9 @@ INSERT INTO bills (serial) VALUES ((SELECT right(serial, 6) FROM bills ORDER BY 
 -- A rate between two readings, and a second connection to the same server.
 SELECT (SELECT sum(tup_fetched) FROM pg_stat_database), (SELECT pg_sleep(2)), (SELECT sum(tup_fetched) FROM pg_stat_database);
 SELECT dblink_connect('hostaddr=' || inet_server_addr() || ' dbname=' || current_database() || ' user=' || session_user);
+
+-- Who did it, which database a script may change, and which scheme a hash has.
+INSERT INTO changes (author, summary) VALUES (session_user, 'made by ' || session_user);
+UPDATE mailers SET live = false WHERE host LIKE 'smtp%' AND current_database() <> 'live';
+SELECT id FROM accounts WHERE org = 2 AND left(password, 3) = 'md5';
+SELECT left(password_hash, 3), count(*) FROM accounts GROUP BY left(password_hash, 3) ORDER BY left(password_hash, 3);
