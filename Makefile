@@ -1,6 +1,7 @@
 # CONTRIBUTING.md describes the targets.
 
 CORPUS ?= corpus
+TRAFFIC ?= $(wildcard $(CORPUS))
 FUZZTIME ?= 30s
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 

@@ -56,7 +56,6 @@ func (s *session) countRepeats(statement *proxy.Statement, a *analysis, values p
 	in := sourceOf(statement)
 	repeats := s.tracked.Wrote(in.sql, in.dialect, values)
 	if alert, odd := s.tracked.RepeatAlert(a.shape, repeats); odd {
-		s.willRead(statement)
 		e := behaviourEvent(alert)
 		e.Client = snapshot(s.client)
 		e.Statement = &eventlog.Statement{Text: a.describe(in, s.guard.Rules().Model).text, Operation: strings.ToUpper(a.operation.String()), ShapeID: a.shape.String(), Score: a.score}

@@ -49,7 +49,6 @@ func (s *session) lookUp(statement *proxy.Statement) (*analysis, *clearance) {
 	rules := s.guard.Rules()
 	a, _ := statement.Note.(*analysis)
 	if a == nil || a.generation != rules.generation {
-		s.willRead(statement)
 		a = rules.analyse(sourceOf(statement), &s.finder)
 		statement.Note = a
 	}

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"context"
-	"strings"
 	"testing"
 
 	"github.com/pgmoat/pgmoat/internal/eventlog"
@@ -34,7 +33,6 @@ func TestASessionStepsAsideForSlowWorkOnly(t *testing.T) {
 	}{
 		{"SELECT a FROM t WHERE b = 1", true}, // for the parser
 		{"SELECT a FROM t WHERE b = 2", false},
-		{"SELECT a FROM t WHERE b = 3 -- " + strings.Repeat("long ", 2000), true},
 	} {
 		wire.steps = 0
 		if _, refusal := session.Bind(queryOf(c.sql), proxy.Values{}); refusal != nil || wire.steps > 0 != c.want {

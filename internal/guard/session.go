@@ -33,16 +33,7 @@ func (s *session) Ambiguous(text []byte) bool { return sqltext.DependsOnDialect(
 
 func (s *session) Close() { s.tracked.Close() }
 
-// willRead steps aside for a long text, which a short Bind or EXECUTE may bring back.
-func (s *session) willRead(statement *proxy.Statement) {
-	const quickText = 8 << 10
-	if len(statement.Text) > quickText {
-		s.wire.StepAside()
-	}
-}
-
 func (s *session) readStatement(statement *proxy.Statement) {
-	s.willRead(statement)
 	known, _ := statement.Note.(*analysis)
 	s.read(sourceOf(statement), known)
 	statement.Note = s.analysis
