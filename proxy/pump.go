@@ -1,27 +1,6 @@
 package proxy
 
-import (
-	"sync"
-	"sync/atomic"
-)
-
-// bufferSize is large enough that bulk data costs few system calls. A link holds
-// a buffer only while it has bytes in it, so idle connections have none.
-const bufferSize = 64 << 10
-
-var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
-
-func takeBuffer() []byte {
-	buffer, _ := buffers.Get().(*[bufferSize]byte)
-	return buffer[:0]
-}
-
-// releaseBuffer leaves a buffer that has grown to the garbage collector.
-func releaseBuffer(buffer []byte) {
-	if cap(buffer) == bufferSize {
-		buffers.Put((*[bufferSize]byte)(buffer[:bufferSize]))
-	}
-}
+import "sync/atomic"
 
 // A consumer handles one direction of a connection.
 type consumer interface {
@@ -54,6 +33,8 @@ type pump struct {
 	claims  atomic.Int32
 	covered int32
 	step    step
+	// bulk is set if the last read left a whole buffer of input.
+	bulk bool
 	// readErr is nil if this round's read filled the buffer.
 	readErr  error
 	consumer consumer
@@ -116,24 +97,33 @@ func (l *link) receive() error {
 	if l.covered = l.claims.Load(); l.stopped.Load() {
 		return errStopped
 	}
-	if l.pending == nil {
+	if l.bulk && cap(l.pending) < bulkSize {
+		l.moveTo(takeBulkBuffer(), l.pending)
+	} else if l.pending == nil {
 		l.pending = takeBuffer()
 	}
 	l.socket.drained = false
 	l.socket.beforeRead()
 	l.readErr = l.fill()
+	l.bulk = len(l.pending) >= bufferSize
 	return nil
+}
+
+// moveTo replaces the pending bytes with kept, in another buffer.
+func (l *link) moveTo(buffer, kept []byte) {
+	old := l.pending
+	l.pending = append(buffer, kept...)
+	releaseBuffer(old)
 }
 
 func (l *link) offer() error {
 	used, err := l.consumer.consume(l.pending)
 	switch rest := l.pending[used:]; {
 	case len(rest) == 0:
-		releaseBuffer(l.pending)
-		l.pending = nil
-	case used == 0:
+		l.moveTo(nil, nil)
 	case cap(l.pending) > bufferSize && len(rest) < bufferSize:
-		l.pending = append(takeBuffer(), rest...)
+		l.moveTo(takeBuffer(), rest)
+	case used == 0:
 	default:
 		l.pending = append(l.pending[:0], rest...)
 	}
@@ -145,9 +135,7 @@ func (l *link) fill() error {
 	if len(l.pending) == cap(l.pending) {
 		// The consumer waits for a whole message, whose length it has checked.
 		l.socket.stepAside()
-		grown := append(make([]byte, 0, 2*len(l.pending)), l.pending...)
-		releaseBuffer(l.pending)
-		l.pending = grown
+		l.moveTo(make([]byte, 0, 2*len(l.pending)), l.pending)
 	}
 	for len(l.pending) < cap(l.pending) {
 		n, err := l.Read(l.pending[len(l.pending):cap(l.pending)])
