@@ -111,9 +111,9 @@ func (l *link) receive() error {
 
 // moveTo replaces the pending bytes with kept, in another buffer.
 func (l *link) moveTo(buffer, kept []byte) {
-	old := l.pending
-	l.pending = append(buffer, kept...)
-	releaseBuffer(old)
+	buffer = append(buffer, kept...)
+	releaseBuffer(l.pending)
+	l.pending = buffer
 }
 
 func (l *link) offer() error {
