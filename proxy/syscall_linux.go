@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const pollHangUp = unix.POLLRDHUP //nolint:unused // the portable build uses it
+const pollHangUp = unix.POLLRDHUP //nolint:unused,nolintlint // only the portable build uses it
 
 // These calls never block, so the scheduler need not hear of them. recvfrom and
 // sendto skip the file layer that read and write go through.
