@@ -11,6 +11,7 @@ linters:
     - durationcheck
     - errname
     - errorlint
+    - forbidigo
     - gocritic
     - intrange
     - makezero
@@ -27,6 +28,10 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    forbidigo:
+      forbid:
+        - pattern: ^rapid\.(Check|MakeCheck)$
+          msg: use propertytest.Check, which fixes the seed
     misspell:
       mode: restricted # comments only: SQL keywords and test data are spelled as they must be
     nolintlint:

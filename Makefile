@@ -3,9 +3,10 @@
 CORPUS ?= corpus
 TRAFFIC ?= $(wildcard $(CORPUS))
 FUZZTIME ?= 30s
+CHECKS ?= 10000
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build tools test demo bench fuzz clean
+.PHONY: build tools test demo bench fuzz explore clean
 .PHONY: clients corpus test-clients lint lint-go lint-shell lint-clients
 
 build:
@@ -35,6 +36,10 @@ endif
 
 fuzz: tools
 	scripts/fuzz.sh $(FUZZTIME) $(FUZZ)
+
+explore: tools
+	RAPID_SEED=$$(date +%s) RAPID_CHECKS=$(CHECKS) go test -timeout=2h \
+		$$(go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/ .*propertytest/ {print $$1}')
 
 clean:
 	rm -rf bin clients/build

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/propertytest"
 	"github.com/pgmoat/pgmoat/internal/sqlgen"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/trainer"
@@ -107,7 +108,7 @@ func nestedQueries(depth int) string {
 
 func TestTextInAStringIsNeverAnAttack(t *testing.T) {
 	attacks := statementsOf(t, "attacks.sql")
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		text := rapid.OneOf(rapid.SampledFrom(attacks), rapid.StringMatching(`[ -~]*`)).Draw(t, "text")
 		host := sqlgen.New(rapid.Uint64().Draw(t, "seed")).Host()
 		for _, point := range sqlgen.Points(host) {
@@ -178,7 +179,7 @@ func TestScrambledStatementsAreScored(t *testing.T) {
 	statements := slices.Concat(statementsOf(t, "attacks.sql"), statementsOf(t, "honest.sql"))
 	spaced := strings.NewReplacer("(", " ( ", ")", " ) ", ",", " , ", ";", " ; ", "::", " :: ", ".", " . ", "=", " = ")
 	words := strings.Fields(spaced.Replace(strings.Join(statements, " ")))
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		for _, sql := range statements {
 			parts := strings.Fields(spaced.Replace(sql))
 			from := rapid.IntRange(0, len(parts)).Draw(t, "from")

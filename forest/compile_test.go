@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/pgmoat/pgmoat/internal/propertytest"
 )
 
 // landmarks serve as both limits and features, so that values often sit exactly on a limit.
@@ -25,7 +27,7 @@ func randomTree(random *rand.Rand, t tree, width, splits int) tree {
 }
 
 func TestCompiledEqualsPlainWalk(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		width := rapid.SampledFrom([]int{1, 3, 40, 700}).Draw(t, "width")
 		trees := make([]tree, rapid.SampledFrom([]int{1, 7, blockTrees, blockTrees + 9}).Draw(t, "trees"))

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/pgmoat/pgmoat/internal/propertytest"
 )
 
 func TestForestClassifiesUnseenRows(t *testing.T) {
@@ -114,7 +116,7 @@ func TestLimitsShapeTheTrees(t *testing.T) {
 
 // One full tree must tell apart any rows that differ, however close or extreme their values.
 func TestOneTreeFitsDistinctRows(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		values := rapid.SliceOfNDistinct(rapid.Float32(), 1, 200, rapid.ID).Draw(t, "values")
 		data := Dataset{Width: 1, X: values, Y: rapid.SliceOfN(rapid.Float32Range(0, 9), len(values), len(values)).Draw(t, "targets")}
 		f, err := Boost(t.Context(), data, BoostOptions{Options: Options{Trees: 1, MaxDepth: maxDepth}, LearningRate: 1})

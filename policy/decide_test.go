@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/pgmoat/pgmoat/internal/propertytest"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -263,7 +264,7 @@ func drawFacts(t *rapid.T) Facts {
 
 func TestAllowLineAllowsThatShapeAndNothingElse(t *testing.T) {
 	const rule = "rules:\n- name: r\n  action: block\n  when: {user: '*'}\n  "
-	rapid.Check(t, func(rt *rapid.T) {
+	propertytest.Check(t, func(rt *rapid.T) {
 		text := rule
 		if unless := rapid.SliceOfN(rapid.SampledFrom(sampleConditions), 0, 3).Draw(rt, "unless"); len(unless) > 0 {
 			text += "unless: [" + strings.Join(unless, ", ") + "]"
@@ -281,7 +282,7 @@ func TestAllowLineAllowsThatShapeAndNothingElse(t *testing.T) {
 }
 
 func TestOrderAndIgnoranceNeverWeakenADecision(t *testing.T) {
-	rapid.Check(t, func(rt *rapid.T) {
+	propertytest.Check(t, func(rt *rapid.T) {
 		var rules []string
 		for i, action := range []string{"log", "block", "throttle, rate: 1/s"} {
 			when, unless := rapid.SampledFrom(sampleConditions).Draw(rt, "when"), rapid.SampledFrom(sampleConditions).Draw(rt, "unless")

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/pgmoat/pgmoat/internal/propertytest"
 )
 
 // bench is a predictor with one record and a clock that only the test moves.
@@ -220,7 +222,7 @@ func TestStateComesBack(t *testing.T) {
 }
 
 func TestAPredictionLiesInItsRange(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		b := newBench()
 		for range rapid.IntRange(1, 40).Draw(t, "runs") {
 			a := b.planned(b.record, rapid.Float64Range(0, 1e30).Draw(t, "rows"))

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/pgmoat/pgmoat/internal/propertytest"
 )
 
 func setOf(entries ...Entry) *Set {
@@ -85,7 +87,7 @@ func TestMergingLosesNothingInAnyOrder(t *testing.T) {
 			return entry(rapid.SampledFrom([]string{"", "app", "null", "a: \"b\"\n\x1b"}).Draw(t, "role"), sql, rapid.SampledFrom([]string{"", "why"}).Draw(t, "flag"))
 		}), 1, 5).Draw(t, "entries")...)
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		a, b := sets.Draw(t, "a"), sets.Draw(t, "b")
 		copied, err := Parse("b", a.Marshal())
 		if err != nil || !reflect.DeepEqual(copied, a) {

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"pgregory.net/rapid"
 
+	"github.com/pgmoat/pgmoat/internal/propertytest"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 )
@@ -99,7 +100,7 @@ func TestAmounts(t *testing.T) {
 
 func TestBinaryNumbersAreReadAsPgxWritesThem(t *testing.T) {
 	types := pgtype.NewMap()
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		whole, exponent := rapid.Int64Range(-1e12, 1e12).Draw(t, "whole"), rapid.IntRange(-6, 6).Draw(t, "exponent")
 		scaled := float64(whole) * math.Pow10(exponent)
 		for _, c := range []struct {

@@ -15,6 +15,7 @@ import (
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/explain"
 	"github.com/pgmoat/pgmoat/internal/guard"
+	"github.com/pgmoat/pgmoat/internal/propertytest"
 	"github.com/pgmoat/pgmoat/internal/sqlgen"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
@@ -261,7 +262,7 @@ func TestTheShippedFiguresAreThoseOfTheShippedModel(t *testing.T) {
 
 func TestEveryGeneratedAttackIsExplainedSoundly(t *testing.T) {
 	g := guardOf(t, "", guard.Options{})
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		generator := sqlgen.New(rapid.Uint64().Draw(t, "seed"))
 		technique, spelling := rapid.SampledFrom(sqlgen.Techniques).Draw(t, "technique"), rapid.SampledFrom(sqlgen.Spellings).Draw(t, "spelling")
 		attack, _ := generator.Attack(generator.Host(), technique, spelling)
@@ -274,7 +275,7 @@ func TestEveryGeneratedAttackIsExplainedSoundly(t *testing.T) {
 func TestDamagedAttacksAreExplainedSoundly(t *testing.T) {
 	g := guardOf(t, "", guard.Options{})
 	pieces := []string{"", "'", `"`, "(", ")", "--", "/*", "*/", ";", ",", " OR ", "$$", "%", "\n", "\x00", "\xff", " BETWEEN ", "[", "||"}
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		generator := sqlgen.New(rapid.Uint64().Draw(t, "seed"))
 		attack, _ := generator.Attack(generator.Host(), rapid.SampledFrom(sqlgen.Techniques).Draw(t, "technique"), sqlgen.Plain)
 		sql := attack.SQL

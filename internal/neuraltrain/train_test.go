@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/pgmoat/pgmoat/internal/propertytest"
 	"github.com/pgmoat/pgmoat/neural"
 )
 
@@ -38,7 +39,7 @@ func infer(n *neural.Network, w Window) float32 {
 
 func TestInferenceGivesWhatTrainingDoes(t *testing.T) {
 	var p pass
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		n, w := randomCase(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 70).Draw(t, "length"))
 		p.forward(n, w)
 		if got := infer(n, w); math.Abs(float64(got-p.logit)) > 1e-3 {

@@ -9,10 +9,12 @@ import (
 	"unsafe"
 
 	"pgregory.net/rapid"
+
+	"github.com/pgmoat/pgmoat/internal/propertytest"
 )
 
 func TestMarksAreOnTheRightBytes(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		src := rapid.SliceOfN(rapid.Byte(), 1, 150).Draw(t, "text")
 		at := rapid.IntRange(0, len(src)-1).Draw(t, "at")
 		var want uint64
@@ -32,7 +34,7 @@ func TestMarksAreOnTheRightBytes(t *testing.T) {
 
 func TestPassingOverNamesFindsTheSameValues(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{`"`, `"`, `'`, "U&", "e", "$", "1", ".", "--", "\n", "/*", "*/", `\`, " ", "a_rather_long_name_of_a_column"})
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		var src []byte
 		for _, piece := range rapid.SliceOfN(pieces, 0, 60).Draw(t, "pieces") {
 			src = append(src, piece...)
@@ -55,7 +57,7 @@ func TestNamesEndAndAreKnownAsByteByByte(t *testing.T) {
 	for word := Word(1); word < Words; word++ {
 		known[word.String()] = word
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		src := []byte(Word(rapid.IntRange(1, int(Words)-1).Draw(t, "word")).String())
 		if rapid.Bool().Draw(t, "upper") {
 			src = bytes.ToUpper(src)

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/pgmoat/pgmoat/internal/propertytest"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 )
@@ -168,7 +169,7 @@ func TestEveryTableIsFoundWhereverItStands(t *testing.T) {
 		"values (1),(2),(3),(4),(5),(6),(7),(8),(9),((%s)),(0)", "select array[1,2,3,4,5,6,7,8,9,(1,(%s),2),0]",
 		"select 1+2+(%s)+3", "select query_to_xml($q$%s$q$, true, true, '')", "select ??? (%s)", "select from from (%s)",
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		sql := "table secrets"
 		for i, wrapper := range rapid.SliceOfN(rapid.SampledFrom(wrappers), 0, 5).Draw(t, "wrappers") {
 			sql = fmt.Sprintf(strings.ReplaceAll(wrapper, "$q$", fmt.Sprintf("$q%d$", i)), sql)

@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	"github.com/pgmoat/pgmoat/internal/propertytest"
 )
 
 func describe(r *Record) string {
@@ -170,7 +172,7 @@ func TestFaultsNameTheirCause(t *testing.T) {
 func TestScriptsSplitTheSameWhereverTheWindowEnds(t *testing.T) {
 	statements := []string{"select 'a'\n'b;';", "select $tag$;$tag$;", "select 1 -- ;\n;", "select (1;2);", "select '" + strings.Repeat(";", 9000) + "';"}
 	fillers := []string{" ", "\n", "/* ' */", "-- '\n", "\\echo ' ;\n", ";"}
-	rapid.Check(t, func(t *rapid.T) {
+	propertytest.Check(t, func(t *rapid.T) {
 		text := strings.Repeat(" ", scriptWindow-rapid.IntRange(0, 60).Draw(t, "room"))
 		var want []string
 		for _, sql := range rapid.SliceOfN(rapid.SampledFrom(statements), 1, 6).Draw(t, "statements") {

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/pgmoat/pgmoat/internal/propertytest"
 	"github.com/pgmoat/pgmoat/policy"
 )
 
@@ -96,7 +97,7 @@ func TestIdleKeysAreForgotten(t *testing.T) {
 }
 
 func TestTheCapHoldsAndNoSlotLeaks(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	propertytest.Check(t, func(r *rapid.T) {
 		slots := rapid.IntRange(1, 3).Draw(r, "slots")
 		clients := rapid.SliceOfN(rapid.SliceOfN(rapid.IntRange(0, 5), 3, 3), 1, 20).Draw(r, "arrival, patience and work")
 		rapid.SyncTest(r, func(r *rapid.T) {
