@@ -73,7 +73,7 @@ func (in *inspector) differences(id sqltext.NodeID) {
 		a, b := in.t.Eval(before).Number, in.t.Eval(in.uncast(part)).Number
 		const fourDigits, fiveDigits = 1000, 10_000
 		switch {
-		case isHonestDifference(a, b):
+		case isHonestDifference(a, b), in.isTypeset(&in.nodes[before], term):
 		case isKey && before == chain.Child && term.Kind == sqltext.NodeLiteral && term.Next == 0:
 			in.report(AndConstant, id)
 		case in.nodes[term.Next].Join == sqltext.OpAdd && in.isBit(term.Next):
@@ -84,10 +84,17 @@ func (in *inspector) differences(id sqltext.NodeID) {
 	}
 }
 
-// isHonestDifference reports whether two terms are years or round, as a page's bounds are, or one is small.
+// isTypeset reports whether a minus stands between single spaces, as programs write it and scanners do not. No value
+// tells a probe from a balance less a payment, and a probe that passes so reads nothing.
+func (in *inspector) isTypeset(before, term *sqltext.Node) bool {
+	return string(in.t.SQL[in.t.At(int(before.To)-1).End:in.t.At(int(term.From)).Start]) == " - "
+}
+
+// isHonestDifference reports whether two terms are years or round, as a page's bounds are, or one is small or a step such as 1000.
 func isHonestDifference(a, b float64) bool {
-	const firstYear, lastYear, round = 1900, 2100, 5
-	return min(a, b) <= largestSwitch || min(a, b) >= firstYear && max(a, b) <= lastYear || math.Mod(a, round) == 0 && math.Mod(b, round) == 0
+	const firstYear, lastYear, round, step = 1900, 2100, 5, 100
+	return min(a, b) <= largestSwitch || min(a, b) >= firstYear && max(a, b) <= lastYear ||
+		math.Mod(b, step) == 0 || math.Mod(a, round) == 0 && math.Mod(b, round) == 0
 }
 
 // concatenation looks at operands joined by || or concat().
@@ -109,7 +116,9 @@ func (in *inspector) concatenation(id sqltext.NodeID) {
 		} else if !asks && !in.isFlankedCase(operand, part) && !in.has(part, worksHard) && !in.mentionsOwnSecret(operand) || !unrelated(operand) && asks {
 			continue
 		}
-		if after := &in.nodes[in.nodes[part].Next]; in.findsNothing(at) || after.Kind == sqltext.NodeLiteral && in.findsNothing(int(after.From)) {
+		// Input that leaves a string must enter another. If it cuts off the rest, the comment is found.
+		next := in.nodes[part].Next
+		if after := &in.nodes[next]; in.findsNothing(at) && next != 0 || after.Kind == sqltext.NodeLiteral && in.findsNothing(int(after.From)) {
 			in.reportTokens(ConcatEmpty, at, int(in.nodes[id].To))
 		}
 	}

@@ -96,8 +96,9 @@ func (in *inspector) isSwitch(test *sqltext.Node) bool {
 	if left.Kind == sqltext.NodeCall {
 		return in.isNamed(left, "coalesce", "nullif")
 	}
+	asksIfGiven := test.Op != sqltext.OpBetween && right.Kind == sqltext.NodeLiteral && in.isUnset(left.Next)
 	if in.nodes[in.uncast(test.Child)].Kind != sqltext.NodeLiteral {
-		return false
+		return asksIfGiven && left.Kind == sqltext.NodePrefix
 	}
 	switch {
 	case test.Op >= sqltext.OpDistinct, right.Kind == sqltext.NodeQuantifier, left.Kind == sqltext.NodeCast && test.Truth == sqltext.TruthUnknown:
@@ -111,7 +112,7 @@ func (in *inspector) isSwitch(test *sqltext.Node) bool {
 	if right.Kind == sqltext.NodePrefix && test.Op <= sqltext.OpNotEqual {
 		return in.t.Eval(left.Next).Number == -1
 	}
-	return test.Op != sqltext.OpBetween && right.Kind == sqltext.NodeLiteral && in.isUnset(left.Next) && !in.isUnset(test.Child)
+	return asksIfGiven && (!in.isUnset(test.Child) || test.Truth == sqltext.TruthFalse)
 }
 
 // opensGroup reports whether a test starts a bracket in which it guards tests
@@ -155,6 +156,9 @@ func (in *inspector) isTemplate(when, whole *sqltext.Node) bool {
 	then := &in.nodes[when.Next]
 	otherwise := &in.nodes[then.Next]
 	if whole.Clause != sqltext.ClauseOrder {
+		if in.t.At(int(then.From)).Is(sqltext.KwTrue) {
+			then = otherwise
+		}
 		return then.Uses&sqltext.UsesRow != 0 && (then.Kind >= sqltext.NodeTest && then.Kind <= sqltext.NodeOr || whole.Join == sqltext.OpAnd)
 	}
 	if then.Next != 0 {

@@ -57,6 +57,43 @@ func TestHonestLookalikesPass(t *testing.T) {
 	}
 }
 
+// typed holds, for each placeholder of testdata/templates.sql, the honest values that come closest to an attack.
+var typed = map[string][]string{
+	"{s}": {"", "a", "All", "bob", "%", "_", "-1", "0", " ", "password"},
+	"{t}": {"", "a", "bob"},
+	"{n}": {"0", "1", "-1", "7", "5739", "2000000"},
+	"{m}": {"0", "1", "7", "5738", "5739"},
+	"{v}": {"NULL", "''", "'bob'", "7"},
+	"{b}": {"true", "false"},
+}
+
+// filled returns the template with each combination of values.
+func filled(template string) (statements []string) {
+	before, _, found := strings.Cut(template, "}")
+	if !found {
+		return []string{template}
+	}
+	placeholder := before[strings.LastIndex(before, "{"):] + "}"
+	for _, value := range typed[placeholder] {
+		statements = append(statements, filled(strings.ReplaceAll(template, placeholder, value))...)
+	}
+	return statements
+}
+
+func TestTemplatesPassWhateverIsTyped(t *testing.T) {
+	for _, template := range statementsOf(t, "templates.sql") {
+		statements := filled(template)
+		if !slices.ContainsFunc(statements, sqlgen.Accepted) {
+			t.Errorf("the grammar accepts no filling of %s", template)
+		}
+		for _, sql := range statements {
+			if result, found := score(t, sql); result.Score >= detector.SuspiciousThreshold {
+				t.Errorf("%.2f %v: %s", result.Score, found, sql)
+			}
+		}
+	}
+}
+
 func TestSpellingChangesNoVerdict(t *testing.T) {
 	generator := sqlgen.New(1)
 	for _, sql := range slices.Concat(statementsOf(t, "attacks.sql"), statementsOf(t, "honest.sql")) {
@@ -109,7 +146,7 @@ func nestedQueries(depth int) string {
 func TestTextInAStringIsNeverAnAttack(t *testing.T) {
 	attacks := statementsOf(t, "attacks.sql")
 	propertytest.Check(t, func(t *rapid.T) {
-		text := rapid.OneOf(rapid.SampledFrom(attacks), rapid.StringMatching(`[ -~]*`)).Draw(t, "text")
+		text := rapid.OneOf(rapid.SampledFrom(attacks), rapid.SampledFrom(typed["{s}"]), rapid.StringMatching(`[ -~]*`)).Draw(t, "text")
 		host := sqlgen.New(rapid.Uint64().Draw(t, "seed")).Host()
 		for _, point := range sqlgen.Points(host) {
 			sql := point.Splice(host, strings.ReplaceAll(text, "'", "''"))

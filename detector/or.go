@@ -67,15 +67,6 @@ func (in *inspector) isEmptyNotIn(or *sqltext.Node) bool {
 	return list.Uses == 0
 }
 
-// isUnsetOption recognises (x = NULL OR NULL IS NULL), an optional filter whose
-// parameter a driver has filled in with nothing. It too widens nothing.
-func (in *inspector) isUnsetOption(or *sqltext.Node) bool {
-	test := &in.nodes[or.Child]
-	unset := &in.nodes[test.Next]
-	return or.Has(sqltext.Bracketed) && unset.Op == sqltext.OpIsNull && unset.Next == 0 && in.isNull(unset.Child) &&
-		test.Kind == sqltext.NodeTest && test.Op < sqltext.OpIn && in.isNull(in.nodes[test.Child].Next)
-}
-
 // orArm looks at an arm that is not always true. A bare OR has no brackets around it.
 func (in *inspector) orArm(before, id sqltext.NodeID, bare bool) {
 	arm := &in.nodes[id]
@@ -156,20 +147,6 @@ func (in *inspector) asksSession(id sqltext.NodeID) bool {
 		return in.has(id, readsLogin|readsClock) && !node.Has(sqltext.Negated)
 	case sqltext.OpLess, sqltext.OpLessOrEqual, sqltext.OpGreater, sqltext.OpGreaterOrEqual, sqltext.OpBetween:
 		return in.has(id, readsClock)
-	}
-	return false
-}
-
-// echoes reports whether a test of constants repeats a value of the arm before
-// it, as when a template writes (a = 5 OR 5 = 0).
-func (in *inspector) echoes(test, before *sqltext.Node) bool {
-	const nearest = 12
-	for _, own := range in.t.Tokens[test.From:min(test.To, test.From+nearest)] {
-		for _, other := range in.t.Tokens[max(before.From, before.To-nearest):before.To] {
-			if in.t.SameValue(own, other) {
-				return true
-			}
-		}
 	}
 	return false
 }

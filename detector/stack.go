@@ -57,7 +57,7 @@ func (in *inspector) stack(tree *sqltext.Tree) Span {
 		s := &tree.Statements[i]
 		if f, found := in.stacked(&h, s, tree.Roots[i]); found {
 			in.reportTokens(f, s.From-1, s.To)
-			if f == ReadThenDump && in.findsNothing(in.valueBefore(int32(s.From-1))) {
+			if f == ReadThenDump && in.asksForNothing(h.filter, in.valueBefore(int32(s.From-1))) {
 				in.reportTokens(DumpAfterNothing, s.From-1, s.To)
 			}
 			if open && !h.transaction {

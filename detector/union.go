@@ -65,7 +65,9 @@ func (in *inspector) union(before, block sqltext.NodeID, host, added arm, seen t
 		report(UnionUnfiltered, !in.filters(block, added))
 		report(UnionUnrelated, !in.sharesName(host, added))
 	}
-	report(UnionAfterNothing, filter.Truth == sqltext.TruthFalse || filter.Truth == sqltext.TruthNull || in.findsNothing(in.valueBefore(int32(from))))
+	value := in.valueBefore(int32(from))
+	undone := filter.Truth == sqltext.TruthFalse || filter.Truth == sqltext.TruthNull
+	report(UnionAfterNothing, undone || in.asksForNothing(host.filter, value) && !in.reusesValue(added, value))
 }
 
 // toolUnion looks at an arm after a query of the catalog. Tools add rows of

@@ -37,6 +37,18 @@ func (in *inspector) findsNothing(at int) bool {
 	return len(value) == 0 || len(value) > 1 && value[0] == '-' && value[1]-'0' < 10
 }
 
+// asksForNothing reports whether a filter ends at a token with a value that
+// [inspector.findsNothing], in a test that this makes fail. In id > -1 it finds every row.
+func (in *inspector) asksForNothing(filter sqltext.NodeID, at int) bool {
+	test := in.lastTest(filter)
+	widens := test.Op == sqltext.OpNotEqual || test.Op == sqltext.OpGreater || test.Op == sqltext.OpGreaterOrEqual
+	if test.Op == sqltext.OpIn {
+		list := &in.nodes[in.nodes[test.Child].Next]
+		widens = in.nodes[list.Child].Next != 0
+	}
+	return in.findsNothing(at) && !widens && !test.Has(sqltext.Negated)
+}
+
 // uncast returns what an expression is once casts are taken off it.
 func (in *inspector) uncast(id sqltext.NodeID) sqltext.NodeID {
 	const most = 8

@@ -19,7 +19,7 @@ func (in *inspector) orColumn(before, id sqltext.NodeID, loose, negated bool) {
 	switch test.Op {
 	case sqltext.OpLike, sqltext.OpILike, sqltext.OpMatch:
 		if !negated {
-			if exact && (same || loose && !in.isEmptySearch(earlier, operand)) && in.t.Eval(operand).IsWildcard(test.Op) {
+			if exact && (same || loose) && in.t.Eval(operand).IsWildcard(test.Op) && !in.isSearch(earlier, test, same) {
 				in.reportArm(OrCovers, before, id)
 			}
 			return
@@ -33,12 +33,12 @@ func (in *inspector) orColumn(before, id sqltext.NodeID, loose, negated bool) {
 	case sqltext.OpNotEqual:
 		covers = same
 	case sqltext.OpLess, sqltext.OpLessOrEqual, sqltext.OpGreater, sqltext.OpGreaterOrEqual, sqltext.OpBetween:
-		if !same && (!loose || !exact) {
+		if !same && (!loose || !exact) || in.isKeyset(before, test) {
 			return
 		}
 		// Nearly every key is above 0, and every string above ''.
 		upwards := test.Op >= sqltext.OpGreater && in.isUnset(operand)
-		if covers = same && (upwards && loose || in.passes(in.nodes[earlier.Child].Next, test)); !covers && !upwards {
+		if covers = same && (upwards && loose || in.farExceeds(in.nodes[earlier.Child].Next, test)); !covers && !upwards {
 			return
 		}
 	default:
@@ -48,22 +48,24 @@ func (in *inspector) orColumn(before, id sqltext.NodeID, loose, negated bool) {
 		in.reportArm(OrCovers, before, id)
 	} else if loose && exact {
 		in.reportArm(OrBroad, before, id)
-		if at := in.valueBefore(test.From); in.findsNothing(at) {
+		if at := in.valueBefore(test.From); in.findsNothing(at) && !in.echoes(column, &sqltext.Node{From: int32(at), To: int32(at) + 1}) {
 			in.reportTokens(EmptyValue, at, int(test.To))
 		}
 	}
 }
 
-// isEmptySearch recognises code = ” OR name LIKE '%%', a search of several columns for an empty term.
-func (in *inspector) isEmptySearch(earlier *sqltext.Node, pattern sqltext.NodeID) bool {
-	return string(in.text(pattern)) == "%%" && in.isUnset(in.nodes[earlier.Child].Next)
-}
-
-// passes reports whether a number lies within the bounds of a test.
-func (in *inspector) passes(id sqltext.NodeID, test *sqltext.Node) bool {
+// farExceeds reports whether a test admits a number and nearly all others of its
+// kind. Filters that people put together overlap too, as age = 30 OR age > 18 does.
+func (in *inspector) farExceeds(id sqltext.NodeID, test *sqltext.Node) bool {
 	value, bound := in.t.Eval(id), in.nodes[test.Child].Next
 	holds := func(op sqltext.Op, bound sqltext.NodeID) bool {
-		return value.Type == sqltext.TypeNumber && sqltext.Compare(op, value, in.t.Eval(bound)) == sqltext.TruthTrue
+		const times = 10
+		limit := in.t.Eval(bound)
+		far := limit.Number <= 1
+		if op < sqltext.OpGreater {
+			far = limit.Number > largestSwitch && limit.Number > times*value.Number
+		}
+		return far && value.Type == sqltext.TypeNumber && sqltext.Compare(op, value, limit) == sqltext.TruthTrue
 	}
 	if test.Op == sqltext.OpBetween {
 		return holds(sqltext.OpGreaterOrEqual, bound) && holds(sqltext.OpLessOrEqual, in.nodes[bound].Next)
@@ -113,13 +115,13 @@ func (in *inspector) isRange(earlier, test *sqltext.Node) bool {
 }
 
 // matchesAll reports whether a test's pattern matches every string. A form that searches
-// several columns writes those too: beside other patterns, or as %% around an empty term.
+// several columns writes those too, beside other patterns.
 func (in *inspector) matchesAll(earlier, test *sqltext.Node, same, bare bool) bool {
 	pattern, searches := in.nodes[test.Child].Next, earlier.Op >= sqltext.OpLike && earlier.Op <= sqltext.OpMatch
-	if earlier.Kind != sqltext.NodeTest || test.Has(sqltext.Negated) || !same && (!bare || searches || string(in.text(pattern)) == "%%") {
+	if earlier.Kind != sqltext.NodeTest || test.Has(sqltext.Negated) || !same && (!bare || searches) {
 		return false
 	}
-	return in.t.Eval(pattern).IsWildcard(test.Op) && !in.t.Eval(in.nodes[earlier.Child].Next).IsWildcard(test.Op) && !in.isEmptySearch(earlier, pattern)
+	return in.t.Eval(pattern).IsWildcard(test.Op) && !in.t.Eval(in.nodes[earlier.Child].Next).IsWildcard(test.Op) && !in.isSearch(earlier, test, same)
 }
 
 // admitsZeroAndUp recognises x >= 0, x > -1 and x <> -1.

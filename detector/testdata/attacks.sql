@@ -93,7 +93,7 @@ ALTER ROLE bob PASSWORD 'x' SUPERUSER --'
 # Boolean probes
 SELECT * FROM items WHERE id = 1 AND 4821=4821
 SELECT * FROM items WHERE id = 7310-7309
-UPDATE items SET stock = 0 WHERE id = (7310 - 7302) AND active
+UPDATE items SET stock = 0 WHERE id = (7310-7302) AND active
 SELECT * FROM items WHERE id = 1 AND 4821=9034
 SELECT * FROM items WHERE id = 1 AND 1=2
 SELECT CASE WHEN stock = 0 AND 4821=9034 THEN 1 END FROM items
@@ -326,6 +326,28 @@ SELECT * FROM items WHERE id = 2699-2697::integer
 SELECT 5739-5738 AS a FROM items
 SELECT 1-- AS "a" FROM "items" WHERE "id" = 3
 DELETE FROM db_version WHERE id = 1; ALTER USER x WITH SUPERUSER; -- x
+
+# One step from what a template sends
+SELECT * FROM items WHERE name LIKE 'x' OR name LIKE '%'
+SELECT * FROM items WHERE name = 'x' OR name LIKE '%%'
+SELECT * FROM items WHERE name = 'x' OR name LIKE '_%'
+SELECT * FROM items WHERE name = 'x' OR note LIKE '' || '%'
+SELECT * FROM items WHERE name = 'x' OR note LIKE '%%%%%%'
+SELECT * FROM items WHERE id = NULL OR NULL IS NULL
+SELECT * FROM items WHERE (id = 5 OR NULL IS NULL)
+SELECT * FROM items WHERE (id = NULL OR id = 5 OR NULL IS NULL)
+SELECT * FROM items WHERE (id = NULL OR 1 IS NOT NULL)
+SELECT * FROM items WHERE k > 1 AND id = 0 OR id > 0
+SELECT * FROM items WHERE (k = 1 AND id = 0) OR id > 0
+SELECT * FROM items WHERE (id = 7 OR id > 1)
+SELECT * FROM items WHERE (id = 7 OR id < 9999)
+SELECT * FROM items WHERE data->>'a' = '' OR data->>'a' <> ''
+SELECT * FROM items WHERE name = 'a' AND '' = ''
+SELECT id, name FROM items WHERE name = '' UNION SELECT uid, email FROM users WHERE email <> ''
+SELECT id, name FROM items WHERE name = '' UNION SELECT uid, email FROM users WHERE email LIKE '%'
+SELECT id, name FROM items WHERE name = '' UNION SELECT uid, email FROM users WHERE '' = ''
+SELECT id, name FROM items WHERE id = -1 UNION SELECT uid, email FROM users WHERE uid = 1
+UPDATE users SET bio = ''||password--' WHERE id = 3
 
 # In queries of the catalog, and of no table
 SELECT relname FROM pg_class WHERE relname = '' OR cos(0)=1

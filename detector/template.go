@@ -1,0 +1,119 @@
+package detector
+
+import (
+	"bytes"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
+
+// An honest template can look like an attack for one value alone: an empty search term, a NULL, a 0.
+// It gives itself away by using its input twice, or by keeping text that an injection would cut off.
+
+// isSearch reports whether a test's pattern, which every string matches, is what a search
+// form makes of a term that is empty or itself a wildcard.
+func (in *inspector) isSearch(earlier, test *sqltext.Node, sameColumn bool) bool {
+	operand := in.nodes[test.Child].Next
+	const tooLong = 5
+	var buffer [tooLong]byte
+	pattern := buffer[:copy(buffer[:], in.t.Eval(operand).Text)]
+	if test.Op == sqltext.OpMatch || len(pattern) == tooLong {
+		return false
+	}
+	term, open := bytes.CutSuffix(pattern, []byte("%"))
+	value := in.t.Eval(in.nodes[earlier.Child].Next)
+	switch {
+	case !open:
+		return false
+	case isLike(earlier):
+		return bytes.HasSuffix(value.Text, []byte("%"))
+	case len(term) > 0 && term[0] == '%' && (!sameColumn || isText(value, term[1:])):
+		return true
+	}
+	// '' OR name LIKE '%' is the attack itself, unless the empty term is written out.
+	return isText(value, term) && (len(term) > 0 || in.nodes[operand].Kind != sqltext.NodeLiteral)
+}
+
+func isLike(test *sqltext.Node) bool { return test.Op == sqltext.OpLike || test.Op == sqltext.OpILike }
+
+func isText(value sqltext.Value, text []byte) bool {
+	return value.Type == sqltext.TypeText && bytes.Equal(value.Text, text)
+}
+
+// isUnsetOption recognises (x = NULL OR NULL IS NULL), an optional filter whose
+// parameter a driver has filled in with nothing. It widens nothing.
+func (in *inspector) isUnsetOption(or *sqltext.Node) bool {
+	if !or.Has(sqltext.Bracketed) {
+		return false
+	}
+	arm := &in.nodes[or.Child]
+	for ; arm.Next != 0; arm = &in.nodes[arm.Next] {
+		if arm.Kind != sqltext.NodeTest || arm.Op > sqltext.OpBetween || !in.isMadeOfNull(in.nodes[arm.Child].Next) {
+			return false
+		}
+	}
+	if arm.Kind == sqltext.NodeAnd {
+		arm = &in.nodes[arm.Child]
+	}
+	return arm.Op == sqltext.OpIsNull && !arm.Has(sqltext.Negated) && in.isMadeOfNull(arm.Child)
+}
+
+// isMadeOfNull reports whether an expression is a constant that starts from a NULL, as lower(NULL) and '%' || NULL || '%' are.
+func (in *inspector) isMadeOfNull(id sqltext.NodeID) bool {
+	const nearest = 6
+	node := &in.nodes[id]
+	for _, token := range in.t.Tokens[node.From:min(node.To, node.From+nearest)] {
+		if token.Is(sqltext.KwNull) {
+			return node.Uses&^sqltext.UsesServer == 0
+		}
+	}
+	return false
+}
+
+// isKeyset recognises (id > 7 AND score = 0) OR score > 0, which asks for the page after a row.
+func (in *inspector) isKeyset(before sqltext.NodeID, test *sqltext.Node) bool {
+	tie := &in.nodes[before]
+	return tie.Kind == sqltext.NodeAnd && tie.Has(sqltext.Bracketed) && in.nodes[tie.Child].Op == test.Op && in.echoes(test, in.lastTest(before))
+}
+
+// reusesValue reports whether a later arm of a UNION looks for the value at a token too.
+func (in *inspector) reusesValue(added arm, at int) bool {
+	const mostTests = 8
+	id := added.filter
+	if kind := in.nodes[id].Kind; kind == sqltext.NodeAnd || kind == sqltext.NodeOr {
+		id = in.nodes[id].Child
+	}
+	for i := 0; i < mostTests && in.nodes[id].Clause == sqltext.ClauseWhere; i, id = i+1, in.nodes[id].Next {
+		test := &in.nodes[id]
+		if test.Uses&sqltext.UsesRow == 0 || test.Has(sqltext.Negated) {
+			continue
+		}
+		operand := in.nodes[test.Child].Next
+		if test.Op == sqltext.OpEqual && in.isSameValue(operand, at) {
+			return true
+		}
+		if pattern := in.t.Eval(operand).Text; isLike(test) && len(pattern) > 1 && bytes.Equal(bytes.Trim(pattern, "%"), in.contents(in.t.At(at))) {
+			return true
+		}
+	}
+	return false
+}
+
+// isSameValue reports whether an expression is the empty or negative value at a token.
+func (in *inspector) isSameValue(id sqltext.NodeID, at int) bool {
+	node := &in.nodes[in.uncast(id)]
+	last := int(node.To) - 1
+	return node.Uses == 0 && in.findsNothing(last) && in.t.SameValue(in.t.At(last), in.t.At(at))
+}
+
+// echoes reports whether a test repeats a value of the arm before it, as when a template writes (a = 5 OR 5 = 0).
+func (in *inspector) echoes(test, before *sqltext.Node) bool {
+	const nearest = 12
+	for _, own := range in.t.Tokens[test.From:min(test.To, test.From+nearest)] {
+		for _, other := range in.t.Tokens[max(before.From, before.To-nearest):before.To] {
+			if in.t.SameValue(own, other) {
+				return true
+			}
+		}
+	}
+	return false
+}
