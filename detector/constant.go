@@ -96,9 +96,12 @@ func (in *inspector) isSwitch(test *sqltext.Node) bool {
 	if left.Kind == sqltext.NodeCall {
 		return in.isNamed(left, "coalesce", "nullif")
 	}
-	asksIfGiven := test.Op != sqltext.OpBetween && right.Kind == sqltext.NodeLiteral && in.isUnset(left.Next)
-	if in.nodes[in.uncast(test.Child)].Kind != sqltext.NodeLiteral {
-		return asksIfGiven && left.Kind == sqltext.NodePrefix
+	parameter := &in.nodes[in.uncast(test.Child)]
+	if parameter.Kind == sqltext.NodePrefix {
+		parameter = &in.nodes[parameter.Child]
+	}
+	if parameter.Kind != sqltext.NodeLiteral {
+		return false
 	}
 	switch {
 	case test.Op >= sqltext.OpDistinct, right.Kind == sqltext.NodeQuantifier, left.Kind == sqltext.NodeCast && test.Truth == sqltext.TruthUnknown:
@@ -112,7 +115,8 @@ func (in *inspector) isSwitch(test *sqltext.Node) bool {
 	if right.Kind == sqltext.NodePrefix && test.Op <= sqltext.OpNotEqual {
 		return in.t.Eval(left.Next).Number == -1
 	}
-	return asksIfGiven && (!in.isUnset(test.Child) || test.Truth == sqltext.TruthFalse)
+	return test.Op != sqltext.OpBetween && right.Kind == sqltext.NodeLiteral && in.isUnset(left.Next) &&
+		(!in.isUnset(test.Child) || test.Op > sqltext.OpEqual && test.Op < sqltext.OpLike)
 }
 
 // opensGroup reports whether a test starts a bracket in which it guards tests
@@ -155,6 +159,9 @@ func (in *inspector) forks(when, caseID sqltext.NodeID) bool {
 func (in *inspector) isTemplate(when, whole *sqltext.Node) bool {
 	then := &in.nodes[when.Next]
 	otherwise := &in.nodes[then.Next]
+	if in.keepsIfUnset(when, then, otherwise) {
+		return true
+	}
 	if whole.Clause != sqltext.ClauseOrder {
 		if in.t.At(int(then.From)).Is(sqltext.KwTrue) {
 			then = otherwise

@@ -75,6 +75,38 @@ func (in *inspector) isKeyset(before sqltext.NodeID, test *sqltext.Node) bool {
 	return tie.Kind == sqltext.NodeAnd && tie.Has(sqltext.Bracketed) && in.nodes[tie.Child].Op == test.Op && in.echoes(test, in.lastTest(before))
 }
 
+// isUnsetOrWithin recognises starts = 0 OR starts < 1700000000 and stock = -1 OR stock > 0,
+// given two tests of one column. A key has no value that stands for "none".
+func (in *inspector) isUnsetOrWithin(earlier, test *sqltext.Node) bool {
+	value := in.nodes[earlier.Child].Next
+	if !in.isSentinel(value) || in.nameEndsWith(&in.nodes[test.Child], "id") {
+		return false
+	}
+	return test.Op < sqltext.OpGreater || test.Op == sqltext.OpGreater && !in.isUnset(value) && in.isUnset(in.nodes[test.Child].Next)
+}
+
+// keepsIfUnset recognises CASE WHEN 0 = 0 THEN a ELSE 0 END, which uses a parameter only if it is given.
+func (in *inspector) keepsIfUnset(when, then, otherwise *sqltext.Node) bool {
+	return in.isSentinel(when.Child) && in.isSentinel(then.Next) && in.echoes(otherwise, when) &&
+		(then.Kind == sqltext.NodeColumn || in.isNull(when.Next))
+}
+
+// mirrors reports whether a later arm of a UNION selects just what the first does, and has a filter too.
+func (in *inspector) mirrors(host, added arm) bool {
+	if in.nodes[added.filter].Uses&sqltext.UsesRow == 0 || host.items != added.items {
+		return false
+	}
+	if host.star || added.star {
+		return host.star == added.star && in.sameName(in.nodes[host.table].Name, in.nodes[added.table].Name)
+	}
+	for a, b, left := host.first, added.first, host.items; left > 0; a, b, left = in.nodes[a].Next, in.nodes[b].Next, left-1 {
+		if !in.sameName(in.outputName(&in.nodes[a]), in.outputName(&in.nodes[b])) {
+			return false
+		}
+	}
+	return true
+}
+
 // reusesValue reports whether a later arm of a UNION looks for the value at a token too.
 func (in *inspector) reusesValue(added arm, at int) bool {
 	const mostTests = 8

@@ -67,7 +67,7 @@ func (in *inspector) union(before, block sqltext.NodeID, host, added arm, seen t
 	}
 	value := in.valueBefore(int32(from))
 	undone := filter.Truth == sqltext.TruthFalse || filter.Truth == sqltext.TruthNull
-	report(UnionAfterNothing, undone || in.asksForNothing(host.filter, value) && !in.reusesValue(added, value))
+	report(UnionAfterNothing, (undone || in.asksForNothing(host.filter, value) && !in.reusesValue(added, value)) && !in.mirrors(host, added))
 }
 
 // toolUnion looks at an arm after a query of the catalog. Tools add rows of

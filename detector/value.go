@@ -42,11 +42,18 @@ func (in *inspector) findsNothing(at int) bool {
 func (in *inspector) asksForNothing(filter sqltext.NodeID, at int) bool {
 	test := in.lastTest(filter)
 	widens := test.Op == sqltext.OpNotEqual || test.Op == sqltext.OpGreater || test.Op == sqltext.OpGreaterOrEqual
-	if test.Op == sqltext.OpIn {
-		list := &in.nodes[in.nodes[test.Child].Next]
-		widens = in.nodes[list.Child].Next != 0
-	}
-	return in.findsNothing(at) && !widens && !test.Has(sqltext.Negated)
+	return in.findsNothing(at) && !widens && !in.listsSeveral(test) && !test.Has(sqltext.Negated)
+}
+
+// listsSeveral reports whether a test is an IN with more than one item.
+func (in *inspector) listsSeveral(test *sqltext.Node) bool {
+	list := &in.nodes[in.nodes[test.Child].Next]
+	return test.Op == sqltext.OpIn && list.Kind == sqltext.NodeList && in.nodes[list.Child].Next != 0
+}
+
+// isSentinel reports whether an expression is one of the values that stand for "none" or "any": empty, 0 or -1.
+func (in *inspector) isSentinel(id sqltext.NodeID) bool {
+	return in.isUnset(id) || in.t.Eval(id).Number == -1
 }
 
 // uncast returns what an expression is once casts are taken off it.

@@ -1,6 +1,7 @@
 package detector
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/pgmoat/pgmoat/internal/sqltext"
@@ -24,16 +25,16 @@ func (in *inspector) orColumn(before, id sqltext.NodeID, loose, negated bool) {
 			}
 			return
 		}
-		covers = same
+		covers = same && !bytes.ContainsRune(in.t.Eval(operand).Text, '%')
 	case sqltext.OpIsNull, sqltext.OpIn, sqltext.OpEqual:
 		if !negated {
 			return
 		}
-		covers = same
+		covers = same && !in.listsSeveral(test)
 	case sqltext.OpNotEqual:
 		covers = same
 	case sqltext.OpLess, sqltext.OpLessOrEqual, sqltext.OpGreater, sqltext.OpGreaterOrEqual, sqltext.OpBetween:
-		if !same && (!loose || !exact) || in.isKeyset(before, test) {
+		if !same && (!loose || !exact) || in.isKeyset(before, test) || same && in.isUnsetOrWithin(earlier, test) {
 			return
 		}
 		// Nearly every key is above 0, and every string above ''.

@@ -325,3 +325,5 @@ SELECT * FROM t ORDER BY id -- desc
 SELECT * FROM t ORDER BY id -- limit the rows later
 
 SELECT * FROM t ORDER BY id LIMIT 1250 - 1201 + 1 OFFSET 1201 - 1
+SELECT * FROM t WHERE (ends = 0 OR ends > 1700000000) AND (starts = 0 OR starts <= 1700000000)
+SELECT * FROM t WHERE (age = 30 OR age > 18) AND (rank = 5 OR rank < 40) AND (n = 7 OR n BETWEEN 5 AND 5000)

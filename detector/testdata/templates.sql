@@ -160,3 +160,93 @@ SELECT * FROM t WHERE k = 1 AND a = decode('{s}', 'hex')
 SELECT relname FROM pg_class WHERE relname = '{s}' OR relname LIKE '%{s}%'
 SELECT tablename FROM pg_tables WHERE schemaname = '{s}' UNION SELECT viewname FROM pg_views WHERE schemaname = '{s}'
 SELECT tablename, NULL FROM pg_tables WHERE schemaname = '{s}' UNION SELECT viewname, NULL FROM pg_views WHERE schemaname = '{s}'
+SELECT u."Id" FROM "Users" AS u WHERE '{s}' = '' OR strpos(u."Name", '{s}') > 0
+SELECT u."Id" FROM "Users" AS u WHERE u."K" = 1 AND (('{s}' = '') OR (strpos(u."Name", '{s}') > 0))
+SELECT u."Id" FROM "Users" AS u WHERE (u."Name" <> '{s}' OR u."Name" IS NULL) AND u."K" = {n}
+SELECT u."Id" FROM "Users" AS u WHERE u."Name" IS NULL OR btrim(u."Name", E' \t\n\r') = '{s}'
+SELECT u."Id" FROM "Users" AS u WHERE u."A" = '{s}' OR u."A" IS NULL OR u."A" = ''
+SELECT "p"."id" FROM "p" WHERE ("p"."a" = '{s}' AND (1=0 OR "p"."b" = {n}) AND 1=1) OFFSET {n}
+SELECT "p"."id" FROM "p" WHERE ("p"."a" = '{s}' OR "p"."b" NOT IN ({n}, {m}))
+SELECT "p"."id" FROM "p" WHERE ("p"."a" = {n} OR "p"."a" NOT IN (1, 2, 3))
+SELECT "p"."id" FROM "p" WHERE ("p"."a" = '{s}' OR "p"."a" NOT LIKE 'x%')
+SELECT "p"."id" FROM "p" WHERE ("p"."state" = 'a' OR NOT ("p"."state" = 'b' AND "p"."k" = {n}))
+SELECT * FROM t WHERE (a = {n} OR (a IS NOT NULL AND b = {n}))
+SELECT * FROM t WHERE qty = {n} OR qty < 0
+SELECT * FROM t WHERE qty = {n} OR qty <= 0
+SELECT * FROM t WHERE qty < 0 OR qty = {n}
+SELECT * FROM t WHERE qty < {n} OR qty > 100
+SELECT * FROM t WHERE limit_n = -1 OR limit_n > {n}
+SELECT * FROM t WHERE k = 1 AND (starts = 0 OR starts < {n})
+SELECT * FROM t WHERE (lang = '' OR lang = '{s}')
+SELECT * FROM t WHERE (tags = '' OR tags NOT LIKE '%{s}%')
+SELECT * FROM t WHERE (tags = '' OR tags IS NULL OR tags <> '{s}')
+SELECT * FROM t WHERE k = 1 AND ('All' IN ('{s}') OR host IN ('{s}'))
+SELECT * FROM t WHERE k = 1 AND '{s}' IN ('All', host)
+SELECT * FROM t WHERE k = 1 AND CASE '{s}' WHEN 'All' THEN true ELSE host = '{s}' END
+SELECT * FROM t WHERE k = 1 AND (CASE WHEN '{s}' = 'All' THEN 1=1 ELSE host = '{s}' END)
+SELECT * FROM t WHERE k = 1 AND host = CASE WHEN '{s}' = 'All' THEN host ELSE '{s}' END
+SELECT * FROM t WHERE k = 1 AND a = CASE WHEN {n} = 0 THEN a ELSE {n} END
+SELECT * FROM t WHERE k = 1 AND a = CASE WHEN {n} > 0 THEN {n} ELSE a END
+SELECT * FROM t WHERE k = 1 AND a > CASE WHEN {b} THEN 0 ELSE {n} END
+SELECT * FROM t WHERE k = 1 AND at > CASE WHEN '{s}' = 'a' THEN now() - interval '1 day' ELSE now() - interval '7 days' END
+SELECT * FROM t ORDER BY id LIMIT CASE WHEN {n} > 0 THEN {n} END
+SELECT * FROM t ORDER BY id LIMIT CASE WHEN {n} = -1 THEN NULL ELSE {n} END OFFSET {m}
+SELECT * FROM t ORDER BY id LIMIT nullif({n}, 0) OFFSET greatest({m}, 0)
+SELECT * FROM t ORDER BY CASE WHEN '{s}' = 'a' THEN a WHEN '{s}' = 'bob' THEN b ELSE c END
+SELECT * FROM t ORDER BY CASE WHEN '{s}' <> '' THEN similarity(a, '{s}') END DESC, id
+SELECT * FROM t ORDER BY CASE WHEN {v} IS NULL THEN id ELSE rank END
+SELECT date_trunc('day', at), CASE WHEN '{s}' = 'a' THEN a ELSE b END, count(*) FROM t WHERE k = 1 GROUP BY 1, 2 ORDER BY 1
+SELECT count(*) FROM t WHERE k = 1 GROUP BY CASE WHEN '{s}' = 'a' THEN a ELSE b END
+SELECT count(*) FROM t WHERE k = 1 GROUP BY a HAVING {n} = 0 OR count(*) > {n}
+SELECT count(*) FILTER (WHERE a = {n} OR {n} IS NULL) FROM t WHERE k = 1
+SELECT * FROM a LEFT JOIN b ON b.a = a.id AND b.user_id = {n} AND {b}
+SELECT * FROM t WHERE k = 1 AND {n} IN (a, b) AND {m} >= c
+SELECT * FROM t WHERE k = 1 AND ({n} & flags) = {n} AND (flags & {m}) <> 0
+SELECT * FROM t WHERE k = 1 AND '{s}' LIKE pattern || '%'
+SELECT * FROM t WHERE k = 1 AND '{s}' ~ pattern OR pattern = ''
+SELECT * FROM t WHERE k = 1 AND lower('{s}') = lower(name)
+SELECT * FROM t WHERE k = 1 AND trim('{s}') <> '' AND name ILIKE '%{s}%'
+SELECT * FROM t WHERE k = 1 AND name ILIKE '%{s}%' ESCAPE '\' OR mail ILIKE '%{s}%' ESCAPE '\'
+SELECT * FROM t WHERE id::text = '{s}' OR name ILIKE '%{s}%' ESCAPE '!'
+SELECT * FROM t WHERE id::text = '{s}' OR unaccent(name) ILIKE unaccent('%{s}%')
+SELECT * FROM t WHERE first || ' ' || last ILIKE '%{s}%' OR first || '{s}' = last
+SELECT * FROM t WHERE coalesce(a, '') || '' || coalesce(b, '') ILIKE '%{s}%'
+SELECT * FROM t WHERE k = {n} AND a IS NOT DISTINCT FROM {v} OR b IS NOT DISTINCT FROM {v}
+SELECT * FROM t WHERE k = {n} OR b IS DISTINCT FROM {v}
+UPDATE t SET a = {v} WHERE id = {n} AND (a <> {v} OR a IS NULL OR b <> {v})
+UPDATE t SET a = '{s}', b = {n} WHERE id = 1 AND (a <> '{s}' OR b <> {n})
+UPDATE t SET a = '{s}', b = {n} WHERE a <> '{s}' OR b <> {n}
+UPDATE t SET a = {v} WHERE id = 1 AND (a <> {v} OR (a IS NULL) <> ({v} IS NULL))
+UPDATE t SET a = 1 WHERE id = {n} AND (({m} = 1 AND a IS NULL) OR (a = {v}))
+UPDATE t SET a = 1 WHERE ((id = {n}) AND (({m} = 1 AND a IS NULL) OR (a = {v})) AND (({m} = 1 AND b IS NULL) OR (b = '{s}')))
+UPDATE t SET a = 1 WHERE id = {n} AND (a = {v} OR a IS NULL AND {v} IS NULL)
+UPDATE t SET a = CASE id WHEN {n} THEN '{s}' WHEN {m} THEN '{t}' ELSE a END WHERE id IN ({n}, {m})
+UPDATE t SET state = CASE WHEN tries + 1 >= {n} THEN 'dead' WHEN {b} THEN 'done' ELSE 'new' END WHERE id = 1
+UPDATE t SET done_at = CASE WHEN '{s}' = 'done' THEN now() ELSE NULL END WHERE id = {n}
+UPDATE t SET stock = stock - {n} WHERE id = 1 AND stock >= {n} AND {n} >= 0
+UPDATE t SET path = '{s}' || substr(path, length('{t}') + 1) WHERE path LIKE '{t}%'
+UPDATE t SET path = '{s}' || substr(path, 5) WHERE path = '{t}' OR path LIKE '{t}/%'
+DELETE FROM t WHERE path = '{s}' OR path LIKE '{s}' || '/%'
+DELETE FROM t WHERE k = {n} AND id NOT IN ({m}) ; INSERT INTO t VALUES ({n}, '{s}')
+INSERT INTO t (a) VALUES ('{s}') ON CONFLICT (a) DO UPDATE SET a = excluded.a WHERE t.v = {n} OR {n} IS NULL
+INSERT INTO t (a, b) SELECT id, '{s}' FROM u WHERE name = '{s}' UNION ALL SELECT id, '{t}' FROM u WHERE name = '{t}'
+INSERT INTO t (a, b) SELECT {n}, '{s}' UNION ALL SELECT {m}, '{t}'
+INSERT INTO t (a) VALUES ((SELECT id FROM u WHERE name = '{s}')), ((SELECT id FROM u WHERE name = '{t}'))
+SELECT value FROM settings WHERE user_id = {n} UNION ALL SELECT value FROM settings WHERE user_id = -1 LIMIT 1
+SELECT value FROM settings WHERE scope = '' UNION ALL SELECT value FROM settings WHERE scope = '{s}'
+SELECT value FROM settings WHERE user_id = -1 UNION ALL SELECT value FROM overrides WHERE user_id = {n}
+SELECT id FROM a WHERE k = 1 AND {b} UNION ALL SELECT id FROM b WHERE k = 1 AND NOT {b}
+SELECT id, name FROM a WHERE k IN (NULL) UNION ALL SELECT uid, title FROM b WHERE k IN ({n})
+SELECT id, name FROM a WHERE k = {v} UNION ALL SELECT uid, title FROM b WHERE j = {v}
+SELECT id, name FROM a WHERE k = 1 AND 1=0 UNION ALL SELECT id, name FROM b WHERE k IN ({n})
+SELECT EXISTS (SELECT 1 FROM users WHERE name = '{s}') OR EXISTS (SELECT 1 FROM reserved WHERE name = '{s}')
+SELECT set_config('app.user', '{s}', true); SELECT * FROM t WHERE id = {n}
+SELECT pg_notify('c', '{s}'); SELECT 1
+SELECT pg_sleep({m} / 1000.0) WHERE {m} > 0
+SELECT * FROM f('{s}', {n}, {v}, {b}) WHERE a = {n} OR b
+SELECT * FROM generate_series({m}, {n}) g WHERE g > {m} OR g = {n}
+SELECT * FROM t WHERE lat BETWEEN {n}-0.5 AND {n}+0.5 AND (lon > {n} OR lon < {m})
+SELECT * FROM t WHERE k = 1 AND x = 5-{m} AND y = {m}
+SELECT * FROM t WHERE stock = -1 OR stock > 0
+SELECT * FROM t WHERE starts = 0 OR starts <= 1700000000
+SELECT "a".* FROM "a" WHERE "a"."k" = {n} AND 1=0 UNION SELECT "a".* FROM "a" WHERE "a"."j" = {m}
