@@ -75,7 +75,6 @@ func (c *conn) Hold(wait func(context.Context) error) error {
 	if skipping {
 		return nil
 	}
-	c.StepAside()
 	return c.interruptibly(func(ctx context.Context, cancel context.CancelCauseFunc) error {
 		var watch func()
 		watch = func() {

@@ -69,7 +69,8 @@ type Wire interface {
 	StepAside()
 	// Hold lets the client's earlier statements finish, then calls wait. Its
 	// context ends if the client leaves, or cancels, which is [ErrCancelled].
-	// wait is not called if the server is going to skip the statement.
+	// wait is not called if the server is going to skip the statement, and must
+	// step aside if it does have to wait.
 	Hold(wait func(context.Context) error) error
 	// Notice sends the client a NOTICE during Hold.
 	Notice(message string)

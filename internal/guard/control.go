@@ -155,10 +155,14 @@ func (s *session) acquire(ctx context.Context, rule *policy.Rule, expected time.
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errWaitedTooLong)
 	defer cancel()
+	if rule.Limits.Fleet {
+		s.wire.StepAside() // even a free slot is a round trip away
+	}
 	return s.guard.throttles.Acquire(ctx, throttle.Request{
 		Key: s.throttleKey(rule), Limits: rule.Limits, Expected: expected,
 		Owner: s.client.User + "\x00" + s.client.Address.Addr().String(),
 		Queued: func() {
+			s.wire.StepAside()
 			if *queued = true; patience > 0 {
 				s.wire.Notice(fmt.Sprintf("statement queued by policy rule %q, for at most %s", rule.Name, patience))
 			}

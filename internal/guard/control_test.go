@@ -17,7 +17,7 @@ func (idleWire) InTransaction() bool { return false }
 
 // yieldingWire counts how often a session steps aside.
 type yieldingWire struct {
-	proxy.Wire
+	idleWire
 	steps int
 }
 
@@ -37,6 +37,18 @@ func TestASessionStepsAsideForSlowWorkOnly(t *testing.T) {
 		wire.steps = 0
 		if _, refusal := session.Bind(queryOf(c.sql), proxy.Values{}); refusal != nil || wire.steps > 0 != c.want {
 			t.Errorf("%.40s: %d steps aside, and %v", c.sql, wire.steps, refusal)
+		}
+	}
+}
+
+func TestAThrottleStepsAsideOnlyToWait(t *testing.T) {
+	g := guardWith(t, "rules: [{name: r, when: {statement: [select]}, action: throttle, concurrency: 1, max_wait: 0s}]")
+	for taken := range 2 {
+		wire := &yieldingWire{}
+		session := g.Open(&proxy.Client{User: "app"}, wire)
+		run, _ := session.Bind(queryOf("SELECT 1"), proxy.Values{})
+		if refusal := session.Start(&run); wire.steps != taken || (refusal != nil) != (taken > 0) {
+			t.Errorf("with %d slots taken: %d steps aside, and %v", taken, wire.steps, refusal)
 		}
 	}
 }
