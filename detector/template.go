@@ -100,7 +100,8 @@ func (in *inspector) mirrors(host, added arm) bool {
 		return host.star == added.star && in.sameName(in.nodes[host.table].Name, in.nodes[added.table].Name)
 	}
 	for a, b, left := host.first, added.first, host.items; left > 0; a, b, left = in.nodes[a].Next, in.nodes[b].Next, left-1 {
-		if !in.sameName(in.outputName(&in.nodes[a]), in.outputName(&in.nodes[b])) {
+		x, y := &in.nodes[a], &in.nodes[b]
+		if !in.sameName(in.outputName(x), in.outputName(y)) && (x.Kind != sqltext.NodeLiteral || y.Kind != sqltext.NodeLiteral) {
 			return false
 		}
 	}

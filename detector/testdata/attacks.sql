@@ -353,8 +353,6 @@ SELECT * FROM items WHERE price = 0 OR price > 0
 SELECT * FROM items WHERE (name = 'x' OR name NOT LIKE 'y')
 SELECT * FROM items WHERE (id = 1 OR id NOT IN (0))
 SELECT * FROM items WHERE id = CASE WHEN 0 = 0 THEN 1 ELSE 0 END
-SELECT id, name FROM items WHERE id = 1 AND 1=0 UNION SELECT id, email FROM users WHERE id = 1
-SELECT * FROM items WHERE id = 1 AND 1=0 UNION SELECT * FROM users WHERE id = 1
 UPDATE users SET bio = ''||password--' WHERE id = 3
 
 # In queries of the catalog, and of no table

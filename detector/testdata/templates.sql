@@ -250,3 +250,18 @@ SELECT * FROM t WHERE k = 1 AND x = 5-{m} AND y = {m}
 SELECT * FROM t WHERE stock = -1 OR stock > 0
 SELECT * FROM t WHERE starts = 0 OR starts <= 1700000000
 SELECT "a".* FROM "a" WHERE "a"."k" = {n} AND 1=0 UNION SELECT "a".* FROM "a" WHERE "a"."j" = {m}
+SELECT id, name FROM a WHERE owner = {n} UNION SELECT id, title FROM b WHERE j = {m}
+SELECT id, name FROM a WHERE parent = -1 UNION ALL SELECT id, title FROM b WHERE j = {m}
+SELECT id, name FROM a WHERE k = {n} AND note = '' UNION ALL SELECT id, title FROM b WHERE k = {n}
+SELECT id, name FROM a WHERE k = {n} AND deleted_by = '' UNION ALL SELECT b.id, b.title FROM b JOIN c USING (id) WHERE c.k = {n}
+SELECT 'a', count(*) FROM a WHERE mail = '' UNION ALL SELECT 'b', count(*) FROM a WHERE phone IS NULL
+SELECT 'a', count(*) FROM a WHERE mail IS NULL OR mail = '' UNION ALL SELECT 'b', count(*) FROM b WHERE total < 0
+SELECT 'a' AS kind, id FROM a WHERE mail = '' UNION ALL SELECT 'b', uid FROM b WHERE n > 1
+SELECT a.id, a.name FROM a WHERE a.k = {n} AND a.id IN (NULL) UNION ALL SELECT b.id, b.title FROM b WHERE b.k = 1
+SELECT id, name FROM a WHERE k = {v} UNION ALL SELECT id, title FROM b WHERE j = {v}
+SELECT id, name FROM a WHERE lower(name) = lower('{s}') UNION ALL SELECT id, title FROM b WHERE lower(title) = lower('{s}')
+SELECT id, name FROM a WHERE name = '{s}' UNION ALL SELECT id, title FROM b WHERE title ILIKE '{s}%'
+SELECT id, name FROM a WHERE name ~* '{s}' UNION ALL SELECT id, title FROM b WHERE title ~* '{s}'
+SELECT id, name FROM a WHERE tsv @@ plainto_tsquery('{s}') UNION ALL SELECT id, title FROM b WHERE tsv @@ plainto_tsquery('{s}')
+SELECT id, name FROM a WHERE k IN ({n}) UNION ALL SELECT id, title FROM b WHERE j IN ({n})
+SELECT id, name FROM a WHERE k = {n} UNION ALL SELECT id, title FROM b WHERE c IN (SELECT id FROM c WHERE k = {n})
