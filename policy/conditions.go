@@ -82,6 +82,8 @@ type matcher struct {
 	// every is set in an `unless`, where a list must cover all of a message's
 	// statements and names. In a `when`, one of them is enough.
 	every bool
+	// excuses is the `when` beside an `unless` of a rule on statements.
+	excuses *matcher
 	// trustsKnown and catchesSplices let the baseline overrule the score.
 	trustsKnown, catchesSplices bool
 	searchPath                  []string

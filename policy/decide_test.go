@@ -110,6 +110,7 @@ func TestConditionsOnStructure(t *testing.T) {
 		gap.Reason = "not parsed"
 		return Statement{Commands: kinds(kind), Gap: &gap}
 	}
+	dropsA := Statement{Commands: kinds("drop"), Tables: names("a"), Written: names("a")}
 	const allowList = "when: {table: '*'}, unless: {table: [a, b]}"
 	for _, c := range []struct {
 		keys       string
@@ -131,6 +132,13 @@ func TestConditionsOnStructure(t *testing.T) {
 		{allowList, []Statement{reads("a"), reads("c")}, "block r"},
 		{allowList, []Statement{reads("a"), unparsed("select", Gap{Names: []string{"a"}})}, "block r?"},
 		{"when: {function: pg_sleep}, unless: {table: a}", []Statement{{Functions: names("pg_catalog.pg_sleep")}}, "block r"},
+		{allowList, []Statement{{Commands: kinds("set")}, reads("a")}, "allow"},
+		{"when: {statement: ddl}, unless: {table: a}", []Statement{dropsA, {Commands: kinds("drop"), Schemas: []string{"public"}}}, "block r"},
+		{"when: {statement: ddl}, unless: {table: a}", []Statement{{Commands: kinds("set")}, dropsA}, "allow"},
+		{"when: {user: app}, unless: {table: a}", []Statement{reads("a"), {Commands: kinds("alter")}}, "block r"},
+		{"when: {user: app}, unless: {table: a}", []Statement{{Commands: kinds("begin")}, reads("a"), {Commands: kinds("commit")}}, "allow"},
+		{"when: {table: a}, unless: {function: f}", []Statement{{Commands: kinds("select"), Functions: names("f")}, reads("a")}, "block r"},
+		{"when: {table: a}, unless: {writes_table: a}", []Statement{deletes("a"), reads("a")}, "block r"},
 		{"when: {table: secrets}", []Statement{unparsed("select", Gap{Names: []string{"a"}})}, "allow"},
 		{"when: {table: secrets}", []Statement{unparsed("select", Gap{Names: []string{"secrets"}})}, "block r?"},
 		{"when: {table: secrets}", []Statement{unparsed("do", Gap{AnyName: true})}, "block r?"},

@@ -205,7 +205,9 @@ func (e *ruleEntry) build(searchPath []string) *Rule {
 	r.when.trustsKnown = e.Name == InjectionRule || e.Name == SuspiciousRule
 	r.when.catchesSplices = e.Name == InjectionRule
 	for _, c := range e.Unless {
-		r.unless = append(r.unless, newMatcher(c, true, searchPath))
+		unless := newMatcher(c, true, searchPath)
+		unless.excuses = &r.when
+		r.unless = append(r.unless, unless)
 	}
 	r.allowBefore, r.allowAfter = allowLineParts(r.unless)
 	r.inWords = r.wordConditions()

@@ -24,9 +24,21 @@ func (m *matcher) requireStructure(v *verdict, f *Facts) {
 		v.require(Unknown, "the statement was not parsed")
 		v.needsStructure = true
 	case m.every:
-		v.require(m.statementsHold(f.Structure.Statements, f))
+		m.requireEveryStatement(v, f)
 	default:
 		v.require(m.anyStatementHolds(f))
+	}
+}
+
+// requireEveryStatement also tries alone each statement that needs the excuse.
+// Otherwise one that names nothing, such as DROP ROLE, would share its neighbour's.
+func (m *matcher) requireEveryStatement(v *verdict, f *Facts) {
+	statements := f.Structure.Statements
+	v.require(m.statementsHold(statements, f))
+	for i := 0; len(statements) > 1 && i < len(statements) && v.Truth != False; i++ {
+		if statements[i].Commands&^sqltext.TransactionControl != 0 && m.excuses.statementHolds(i, f).Truth != False {
+			v.require(m.statementsHold(statements[i:i+1], f))
+		}
 	}
 }
 
@@ -34,12 +46,8 @@ func (m *matcher) requireStructure(v *verdict, f *Facts) {
 // that `SELECT * FROM a; DELETE FROM b` is no DELETE on a.
 func (m *matcher) anyStatementHolds(f *Facts) (Truth, string) {
 	best, why := False, ""
-	for i, s := range f.Structure.Statements {
-		v := verdict{Truth: True}
-		if m.Statement != nil {
-			v.require(m.commandsHold(s.Commands, s.Gap != nil && s.Gap.AnyName), "the statement builds SQL at run time")
-		}
-		v.require(m.statementsHold(f.Structure.Statements[i:i+1], f))
+	for i := range f.Structure.Statements {
+		v := m.statementHolds(i, f)
 		if v.Truth == True {
 			return True, ""
 		}
@@ -48,6 +56,16 @@ func (m *matcher) anyStatementHolds(f *Facts) (Truth, string) {
 		}
 	}
 	return best, why
+}
+
+// statementHolds tries the conditions on kind and structure on one statement of the message.
+func (m *matcher) statementHolds(i int, f *Facts) verdict {
+	v := verdict{Truth: True}
+	if s := &f.Structure.Statements[i]; m.Statement != nil {
+		v.require(m.commandsHold(s.Commands, s.Gap != nil && s.Gap.AnyName), "the statement builds SQL at run time")
+	}
+	v.require(m.statementsHold(f.Structure.Statements[i:i+1], f))
+	return v
 }
 
 func (m *matcher) statementsHold(statements []Statement, f *Facts) (Truth, string) {
