@@ -101,7 +101,7 @@ type Statement struct {
 	Tables, Written []Name
 	Functions       []Name
 	// Schemas holds schemas that are named by themselves, as in DROP SCHEMA or
-	// SET search_path.
+	// SET search_path, and those of other objects that DDL is about, such as types.
 	Schemas []string
 	// MissingWhere holds update or delete if one of that kind has no WHERE.
 	MissingWhere sqltext.CommandSet

@@ -96,6 +96,18 @@ func TestStructure(t *testing.T) {
 		`select (1.0).pg_sleep, x.a, x.nap, t.b from unnest('{1}'::int[]) x(a), t`:              "t nap() pg_sleep() unnest()",
 		"select E'a' --c\n'\\' ', pg_backend_pid() --'":                                         "pg_backend_pid()",
 
+		`alter default privileges in schema a, b grant select on tables to r`:        "a/ b/",
+		`create publication p for tables in schema a, table t`:                       "t a/",
+		`reindex schema a; reindex database b; create extension e schema c`:          "a/ ; ; c/",
+		`import foreign schema a from server s into b`:                               "b/",
+		`drop type a.t, u; drop domain b.d; drop collation c.x; drop statistics d.x`: "a/ ; b/ ; c/ ; d/",
+		`create type a.t as enum (); create domain b.d int; create type c.t`:         "a/ ; b/ ; c/",
+		`alter type a.t add value 'x'; alter domain b.d drop not null`:               "a/ ; b/",
+		`alter type a.t rename to u; alter type b.t set schema c`:                    "a/ ; b/ c/",
+		`grant usage on type a.t to r; comment on constraint k on domain b.d is ''`:  "a/ ; b/",
+		`drop operator class a.c using btree; drop operator class c using btree`:     "a/ ;",
+		`select 1::a.t; create table t (x a.t collate b.c)`:                          "; !t",
+
 		`set search_path = "$user", 'A', B; set local schema 'c'`:           "A/ b/ ; c/",
 		`select set_config('Search_Path', 'A, "B,c"', false)`:               "set_config() B,c/ a/",
 		`select set_config('app.x', $1, true)`:                              "set_config()",
@@ -109,6 +121,7 @@ func TestStructure(t *testing.T) {
 		`select * from dblink('', 'delete from a') as x(n int)`:             "!a dblink() blind-delete",
 		`select ts_rewrite('a', 'table a'), crosstab('table b', 'table c')`: "a b c crosstab() ts_rewrite()",
 		`select ('table a'::text).ts_stat`:                                  "ts_stat() any-name",
+		`select ('table a'::text).crosstab2`:                                "crosstab2() any-name",
 		`select database_to_xml(true, true, '')`:                            "database_to_xml() any-name",
 
 		`do $$ declare n int := f((select 1 from a)); c cursor for table b; begin

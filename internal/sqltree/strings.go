@@ -83,7 +83,7 @@ func (r *reader) scanNames(t *sqltext.Text, s span) (calls int) {
 		switch next := t.At(i + 1); {
 		case next.Kind == sqltext.Open && uses[string(name)] != 0:
 			calls++
-		case string(name) == "ts_stat" && t.At(i-1).Kind == sqltext.Dot:
+		case t.At(i-1).Kind == sqltext.Dot && isNamed(t, i, "ts_stat", "crosstab2", "crosstab3", "crosstab4"):
 			calls++ // (x).f calls f(x)
 		case strings.EqualFold(string(name), "search_path") && (next.Is(sqltext.KwTo) || next.Kind == sqltext.Operator) && followsSet(t, i):
 			r.readSchemaList(t, i+2)

@@ -19,7 +19,7 @@ func as[T any](value any) T {
 	return typed
 }
 
-// words returns the strings in a String, a List or an array of them.
+// words returns the strings in a String, a List, a TypeName or an array of them.
 func words(value any) []string {
 	var all []string
 	for _, item := range as[[]any](value) {
@@ -31,6 +31,9 @@ func words(value any) []string {
 	}
 	if list, ok := node["List"].(object); ok {
 		return words(list["items"])
+	}
+	if typeName, ok := node["TypeName"].(object); ok {
+		return words(typeName["names"])
 	}
 	return all
 }
@@ -151,53 +154,15 @@ func (w *walker) calls(node object) {
 
 // typed records what only a node's type can tell.
 func (w *walker) typed(kind string, node object) {
-	switch kind {
-	case "UpdateStmt", "DeleteStmt":
+	switch {
+	case kind == "UpdateStmt", kind == "DeleteStmt":
 		if command, _ := sqltext.CommandNamed(strings.ToLower(strings.TrimSuffix(kind, "Stmt"))); node["whereClause"] == nil {
 			w.MissingWhere |= command.Set()
 		}
-	case "DropStmt":
-		w.objects(node["removeType"], as[[]any](node["objects"])...)
-	case "CommentStmt", "SecLabelStmt":
-		w.objects(node["objtype"], node["object"])
-	case "AlterOwnerStmt":
-		w.objects(node["objectType"], node["object"])
-	case "GrantStmt":
-		if node["objtype"] == "OBJECT_SCHEMA" || node["targtype"] == "ACL_TARGET_ALL_IN_SCHEMA" {
-			w.Schemas = append(w.Schemas, words(node["objects"])...)
-		}
-	case "RenameStmt":
-		if node["renameType"] == "OBJECT_SCHEMA" {
-			w.Schemas = append(w.Schemas, as[string](node["subname"]), as[string](node["newname"]))
-		} else if node["subname"] == nil {
-			w.objects(node["renameType"], object{"String": object{"sval": node["newname"]}})
-		}
-	case "CreateSchemaStmt", "AlterObjectSchemaStmt":
-		for _, field := range []string{"schemaname", "newschema"} {
-			if schema, ok := node[field].(string); ok {
-				w.Schemas = append(w.Schemas, schema)
-			}
-		}
-	case "DefineStmt":
-		w.defining = true
+	case strings.HasSuffix(kind, "Stmt"), kind == "PublicationObjSpec":
+		w.definition(kind, node)
 	default:
 		w.fields(kind, node)
-	}
-}
-
-// objects records what DROP, COMMENT and their like name by a list of words.
-func (w *walker) objects(objectType any, objects ...any) {
-	for _, item := range objects {
-		parts := words(item)
-		switch strings.TrimPrefix(as[string](objectType), "OBJECT_") {
-		case "SCHEMA":
-			w.Schemas = append(w.Schemas, parts...)
-		case "COLUMN", "TRIGGER", "RULE", "POLICY", "TABCONSTRAINT":
-			parts = parts[:max(len(parts)-1, 0)]
-			fallthrough
-		case "TABLE", "VIEW", "MATVIEW", "FOREIGN_TABLE", "SEQUENCE", "INDEX":
-			w.Tables, w.Written = appendName(w.Tables, parts), appendName(w.Written, parts)
-		}
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package worker is the child's side of package sqltree, and the only code that
-// links PostgreSQL's parser. The entry point is [Serve].
+// links PostgreSQL's parser. The entry point is [Or].
 package worker
 
 import (
@@ -21,13 +21,13 @@ func Or(run func() int) int {
 	if !sqltree.IsWorker() {
 		return run()
 	}
-	_ = Serve() // it ends only when the parent has
+	_ = serve() // it ends only when the parent has
 	return 0
 }
 
-// Serve answers the parent on standard input and output. It returns when the
+// serve answers the parent on standard input and output. It returns when the
 // parent is gone, even in the middle of a parse, and the process must then exit.
-func Serve() error {
+func serve() error {
 	// These reach the whole process group, and the parent may still be draining.
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	statements := make(chan sqltree.Request)
