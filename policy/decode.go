@@ -191,6 +191,10 @@ func (d *decoder) mapping(n *yaml.Node, name string, v reflect.Value) error {
 	for pair := range slices.Chunk(n.Content, 2) {
 		key, value := pair[0], pair[1]
 		f, known := fs.byKey[key.Value]
+		// The docs' tables name a nested key as timing.model.
+		if outer, inner, dotted := strings.Cut(key.Value, "."); dotted && fs.byKey[outer].value.Kind() == reflect.Struct {
+			return errorAt(key.Line, "unknown key %q in %s: put %q under `%s:`", key.Value, name, inner, outer)
+		}
 		if !known {
 			return errorAt(key.Line, "unknown key %q in %s: %s", key.Value, name, suggest(key.Value, fs.keys))
 		}

@@ -31,6 +31,7 @@ func TestFaultsNameLineAndRemedy(t *testing.T) {
 		{"version: one\n", ":1: version: \"one\" is not a format version"},
 		{"- name: r\n", ":1: the policy must hold `key: value` pairs"},
 		{"mode: monitor\nupstraem: x:1\n", `:2: unknown key "upstraem" in the policy: did you mean "upstream"?`},
+		{"timing.model: m\n", "put \"model\" under `timing:`"},
 		{"Mode: monitor\n", `did you mean "mode"?`},
 		{"mode: monitor\nmode: enforce\n", ":2: mode is given twice, first on line 1"},
 		{"mode: monitoring\n", `did you mean "monitor"?`},
