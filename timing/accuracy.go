@@ -28,7 +28,7 @@ func AccuracyOf(ratios []float64) Accuracy {
 			within++
 		}
 	}
-	return Accuracy{Count: len(ratios), Within25: float64(within) / float64(len(ratios)), MedianQ: quantile(errors, 0.5), P90Q: quantile(errors, 0.9)}
+	return Accuracy{Count: len(ratios), Within25: float64(within) / float64(len(ratios)), MedianQ: Quantile(errors, 0.5), P90Q: Quantile(errors, 0.9)}
 }
 
 const (

@@ -73,7 +73,7 @@ func Train(ctx context.Context, samples []*Sample, options TrainOptions) (*Model
 	if err != nil {
 		return nil, err
 	}
-	m.Spread = float32(math.Exp(quantile(misses, 0.8)))
+	m.Spread = float32(math.Exp(Quantile(misses, 0.8)))
 	return m, nil
 }
 
@@ -146,10 +146,14 @@ func duration(ms float64) time.Duration {
 // Milliseconds converts without rounding.
 func Milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
-// quantile sorts values, which must not be empty.
-func quantile(values []float64, q float64) float64 {
+// Quantile sorts values in place and interpolates between the two nearest. It is
+// NaN if there are none. Unlike gonum's, it gives the usual median: 2 for 1, 2, 3.
+func Quantile[T ~int64 | ~float64](values []T, q float64) float64 {
+	if len(values) == 0 {
+		return math.NaN()
+	}
 	slices.Sort(values)
 	place := q * float64(len(values)-1)
 	below := int(place)
-	return values[below] + (place-float64(below))*(values[min(below+1, len(values)-1)]-values[below])
+	return float64(values[below]) + (place-float64(below))*float64(values[min(below+1, len(values)-1)]-values[below])
 }

@@ -2,6 +2,7 @@ package timing
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -92,4 +93,18 @@ func FuzzPlan(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestQuantile(t *testing.T) {
+	for _, c := range []struct {
+		values  []int64
+		q, want float64
+	}{{[]int64{3, 1, 2}, 0.5, 2}, {[]int64{4, 1, 3, 2}, 0.5, 2.5}, {[]int64{9, 1}, 0, 1}, {[]int64{9, 1}, 1, 9}, {[]int64{7}, 0.9, 7}} {
+		if got := Quantile(c.values, c.q); got != c.want {
+			t.Errorf("Quantile(%v, %v) = %v, want %v", c.values, c.q, got, c.want)
+		}
+	}
+	if got := Quantile([]float64{}, 0.5); !math.IsNaN(got) {
+		t.Errorf("of no values: got %v", got)
+	}
 }

@@ -110,5 +110,5 @@ func (r *Record) growth(outline key) float64 {
 			logMS, logWork = append(logMS, ms), append(logWork, work)
 		}
 	}
-	return min(max(quantile(slopes, 0.5), 0), 3)
+	return min(max(Quantile(slopes, 0.5), 0), 3)
 }

@@ -3,10 +3,10 @@ package bench
 import (
 	"fmt"
 	"io"
-	"math"
-	"slices"
 	"text/tabwriter"
 	"time"
+
+	"github.com/pgmoat/pgmoat/timing"
 )
 
 // report writes all the figures of a trial.
@@ -44,7 +44,7 @@ func (r result) overRounds(q float64, figure func(round int) float64) float64 {
 	for round := range figures {
 		figures[round] = figure(round)
 	}
-	return quantile(figures, q)
+	return timing.Quantile(figures, q)
 }
 
 // ratio compares the throughput of two contenders.
@@ -56,7 +56,7 @@ func (r result) ratio(own, base int) float64 {
 
 // latency returns a quantile of a contender's latencies, in microseconds.
 func (r result) latency(own int, q float64) float64 {
-	return r.overRounds(0.5, func(round int) float64 { return quantile(r.contenders[own].turns[round].latencies, q) / 1e3 })
+	return r.overRounds(0.5, func(round int) float64 { return timing.Quantile(r.contenders[own].turns[round].latencies, q) / 1e3 })
 }
 
 // cpuEach returns the proxy's microseconds for a transaction. It sums the
@@ -68,16 +68,4 @@ func (c contender) cpuEach() float64 {
 		cpu, transactions = cpu+t.cpu, transactions+t.transactions
 	}
 	return cpu.Seconds() * 1e6 / float64(transactions)
-}
-
-// quantile interpolates between the two nearest values.
-func quantile[T ~int64 | ~float64](values []T, q float64) float64 {
-	if len(values) == 0 {
-		return math.NaN()
-	}
-	sorted := slices.Sorted(slices.Values(values))
-	place := q * float64(len(sorted)-1)
-	below := int(place)
-	above := min(below+1, len(sorted)-1)
-	return float64(sorted[below]) + (place-float64(below))*float64(sorted[above]-sorted[below])
 }
