@@ -17,6 +17,8 @@ import (
 	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
 )
 
+func TestMain(m *testing.M) { os.Exit(pgtesting.Main(m)) }
+
 // TestThroughTheFirewall runs the clients named as arguments, or all. PGMOAT_*
 // variables reach the firewall, whose events must stay ECS on standard output.
 func TestThroughTheFirewall(t *testing.T) {

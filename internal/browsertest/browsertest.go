@@ -37,6 +37,7 @@ func Start(tb testing.TB) *Browser {
 	if program := os.Getenv("PGMOAT_CHROMIUM"); program != "" {
 		options = append(options, chromedp.ExecPath(program))
 	}
+	options = append(options, chromedp.Env("TMPDIR="+scratchDir(tb)))
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.WithoutCancel(tb.Context()), options...)
 	ctx, stop := chromedp.NewContext(allocator)
 	b := &Browser{tb: tb, ctx: ctx}
@@ -63,6 +64,22 @@ func Start(tb testing.TB) *Browser {
 		}
 	})
 	return b
+}
+
+// scratchDir is for Chromium's temporary files, which it leaves when it is killed.
+// One is a socket, for whose path [testing.T.TempDir] can be too long.
+func scratchDir(tb testing.TB) string {
+	tb.Helper()
+	dir, err := os.MkdirTemp("", "pgmoat-browser-") //nolint:usetesting // see above
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() {
+		if err := os.RemoveAll(dir); err != nil {
+			tb.Error(err)
+		}
+	})
+	return dir
 }
 
 // Faults returns the errors that pages have had, breaches of their content policy included.

@@ -18,6 +18,8 @@ import (
 	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
 )
 
+func TestMain(m *testing.M) { os.Exit(pgtesting.Main(m)) }
+
 func queryText(t *testing.T, url, sql string) string {
 	t.Helper()
 	var text string
@@ -82,6 +84,25 @@ func TestWrongBinDirIsNamed(t *testing.T) {
 	t.Setenv("PGMOAT_PG_BIN", t.TempDir())
 	if _, err := pgtest.BinDir(); err == nil || !strings.Contains(err.Error(), "PGMOAT_PG_BIN") {
 		t.Errorf("got %v, want an error that names the variable", err)
+	}
+}
+
+func TestSharedServerIsGoneWhenTheTestsEnd(t *testing.T) {
+	const childVariable = "PGTEST_END_AFTER_START"
+	if os.Getenv(childVariable) != "" {
+		fmt.Println(pgtesting.Shared(t).SocketDir)
+		return
+	}
+
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env = append(os.Environ(), childVariable+"=1")
+	output, err := child.Output()
+	dir, _, _ := strings.Cut(string(output), "\n")
+	if err != nil || !filepath.IsAbs(dir) {
+		t.Fatalf("the child printed %q: %v", output, err)
+	}
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the server's folder gave %v", err)
 	}
 }
 

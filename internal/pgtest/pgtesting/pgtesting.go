@@ -4,9 +4,12 @@ package pgtesting
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -14,12 +17,31 @@ import (
 	"github.com/pgmoat/pgmoat/internal/pgtest"
 )
 
-var startShared = sync.OnceValues(func() (*pgtest.Server, error) {
-	return pgtest.Start(context.Background(), pgtest.Options{})
-})
+var (
+	shared      atomic.Pointer[pgtest.Server]
+	startShared = sync.OnceValues(func() (*pgtest.Server, error) {
+		server, err := pgtest.Start(context.Background(), pgtest.Options{})
+		shared.Store(server)
+		return server, err
+	})
+)
+
+// Main is the TestMain of a package that uses [Shared]: it runs the tests, removes
+// that server, and returns the exit status. Without it the removal begins only after
+// the binary has ended, and whatever ran the tests may cut it short.
+func Main(m *testing.M) int {
+	status := m.Run()
+	if server := shared.Load(); server != nil {
+		if err := server.Stop(); err != nil {
+			fmt.Fprintln(os.Stderr, "removing the shared server:", err)
+			return max(status, 1)
+		}
+	}
+	return status
+}
 
 // Shared returns the one default server of this test binary, which starts on
-// first use and goes away with the binary. Tests keep apart with [Database],
+// first use and goes away in [Main]. Tests keep apart with [Database],
 // and use [Start] if they need to restart or configure a server.
 func Shared(tb testing.TB) *pgtest.Server {
 	tb.Helper()
