@@ -55,7 +55,7 @@ func ParsePlan(data []byte) (*Plan, error) {
 		target = &outputs
 	}
 	if err := json.Unmarshal(data, target); err != nil {
-		return nil, fmt.Errorf("the plan is not the output of EXPLAIN (FORMAT JSON): %w", err)
+		return nil, fmt.Errorf("the plan is not the output of EXPLAIN (FORMAT JSON): %w", inPlainWords(err))
 	}
 	// A rewrite rule turns one statement into several.
 	var plans []*Plan
@@ -70,6 +70,19 @@ func ParsePlan(data []byte) (*Plan, error) {
 		return nil, errNoPlan
 	}
 	return JoinPlans(plans), nil
+}
+
+// inPlainWords keeps the names of Go's types out of a decoder's error.
+func inPlainWords(err error) error {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case !ok:
+		return err
+	case wrong.Field == "":
+		return fmt.Errorf("it is a JSON %s: give the object itself, without quotes around it", wrong.Value)
+	default:
+		return fmt.Errorf("%q is a JSON %s: give it as the server wrote it", wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], wrong.Value)
+	}
 }
 
 // JoinPlans returns a plan that runs each of the plans in turn.

@@ -55,16 +55,23 @@ func featureSorts(name string, userData bool) (detector.Sorts, error) {
 	return detector.Sorts{}, fmt.Errorf("--features is %q: choose pgmoat, findings or paper", name)
 }
 
-func addUnlabelledFlag(cmd *cobra.Command, label *string) {
-	cmd.Flags().StringVar(label, "unlabelled", "", "the `label` of statements that have none: honest or attack")
+// labelledFiles holds the flags that say how to read a user's statements.
+type labelledFiles struct {
+	unlabelled string
+	options    stmtfile.Options
 }
 
-func readLabelled(paths []string, unlabelled string) ([]trainer.Sample, error) {
-	label, known := map[string]stmtfile.Label{"": stmtfile.Unlabelled, "honest": stmtfile.Honest, "attack": stmtfile.Attack}[unlabelled]
+func (f *labelledFiles) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.unlabelled, "unlabelled", "", "the `label` of statements that have none: honest or attack")
+	cmd.Flags().Var(&f.options.Format, "format", "sql, json, csv, stderr or csvlog, where it cannot be told from the files")
+}
+
+func (f *labelledFiles) read(paths []string) ([]trainer.Sample, error) {
+	label, known := map[string]stmtfile.Label{"": stmtfile.Unlabelled, "honest": stmtfile.Honest, "attack": stmtfile.Attack}[f.unlabelled]
 	if !known {
-		return nil, fmt.Errorf("--unlabelled is %q: choose honest or attack", unlabelled)
+		return nil, fmt.Errorf("--unlabelled is %q: choose honest or attack", f.unlabelled)
 	}
-	return trainer.Read(paths, label)
+	return trainer.ReadAs(paths, f.options, label)
 }
 
 // detectorProgress shows a bar on a terminal, and elsewhere one line when the step starts.

@@ -16,16 +16,17 @@ import (
 
 // detectorEvaluation holds the flags of `detector eval`.
 type detectorEvaluation struct {
-	model, unlabelled, page string
-	asJSON                  bool
-	threshold               float64
+	model, page string
+	files       labelledFiles
+	asJSON      bool
+	threshold   float64
 }
 
 func newDetectorEvalCommand() *cobra.Command {
 	var flags detectorEvaluation
 	cmd := &cobra.Command{Use: "eval FILE...", Short: "Measure a model on labelled statements", Args: cobra.MinimumNArgs(1), RunE: flags.run}
 	addModelFlag(cmd, &flags.model)
-	addUnlabelledFlag(cmd, &flags.unlabelled)
+	flags.files.addFlags(cmd)
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print the figures as one JSON object")
 	cmd.Flags().StringVar(&flags.page, "html", "", "also write a report with charts to this `file`")
 	cmd.Flags().Float64Var(&flags.threshold, "threshold", detector.SuspiciousThreshold, "the `score` from which a statement counts as flagged")
@@ -36,11 +37,14 @@ func (f *detectorEvaluation) run(cmd *cobra.Command, paths []string) error {
 	if !(f.threshold >= 0 && f.threshold <= 1) {
 		return fmt.Errorf("--threshold is %g: give a score from 0 to 1", f.threshold)
 	}
+	if err := checkOutput(f.page, append([]string{f.model}, paths...)...); err != nil {
+		return err
+	}
 	model, err := loadDetector(f.model)
 	if err != nil {
 		return err
 	}
-	samples, err := readLabelled(paths, f.unlabelled)
+	samples, err := f.files.read(paths)
 	if err != nil {
 		return err
 	}

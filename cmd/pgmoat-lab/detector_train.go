@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
@@ -15,12 +16,13 @@ import (
 
 // detectorTraining holds the flags of `detector train`.
 type detectorTraining struct {
-	data, recordings     []string
-	onlyData             bool
-	kind                 detectorKind
-	features, unlabelled string
-	seed                 uint64
-	output               string
+	data, recordings []string
+	onlyData         bool
+	kind             detectorKind
+	features         string
+	files            labelledFiles
+	seed             uint64
+	output           string
 }
 
 func newDetectorTrainCommand() *cobra.Command {
@@ -30,7 +32,12 @@ func newDetectorTrainCommand() *cobra.Command {
 		Short: "Train a model",
 		Long: "Trains a random forest or a neural network on generated statements and attacks, and on your own if you give any.\n" +
 			"The same flags and files give the same bytes. Use the model with `model:` in a policy, or `pgmoat check --model`.",
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("%q needs a flag: write --data before each file of labelled statements, or --recording before each of honest ones", args[0])
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
 	}
 	cmd.Flags().StringArrayVar(&flags.data, "data", nil, "a `file` of labelled statements to add (may be repeated)")
@@ -38,7 +45,7 @@ func newDetectorTrainCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&flags.recordings, "recording", nil, "a `file` of honest statements, which also host generated attacks (may be repeated)")
 	addKindFlag(cmd, &flags.kind)
 	addFeaturesFlag(cmd, &flags.features)
-	addUnlabelledFlag(cmd, &flags.unlabelled)
+	flags.files.addFlags(cmd)
 	cmd.Flags().Uint64Var(&flags.seed, "seed", 1, "the seed of all random choices")
 	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "the model `file` to write")
 	return cmd
@@ -52,6 +59,10 @@ func (f *detectorTraining) run(cmd *cobra.Command) error {
 		return errors.New("--only-data needs statements: add --data FILE")
 	case f.onlyData && len(f.recordings) > 0:
 		return errors.New("--only-data leaves out --recording: give that file with --data and --unlabelled honest")
+	case f.files.unlabelled != "" && len(f.data) == 0:
+		return errors.New("--unlabelled labels the statements of --data files: add --data FILE, or leave it out")
+	case f.files.options.Format != stmtfile.Auto && len(f.data)+len(f.recordings) == 0:
+		return errors.New("--format describes the --data and --recording files: add one, or leave it out")
 	}
 	if err := f.kind.check(cmd); err != nil {
 		return err
@@ -60,12 +71,9 @@ func (f *detectorTraining) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	// A folder that cannot be written should fail now, not after training.
-	output, err := renameio.NewPendingFile(f.output, renameio.WithPermissions(0o644))
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", f.output, err)
+	if err := checkOutput(f.output, slices.Concat(f.data, f.recordings)...); err != nil {
+		return err
 	}
-	defer output.Cleanup() //nolint:errcheck // it only removes a temporary file
 	samples, err := f.samples(cmd)
 	if err != nil {
 		return err
@@ -78,10 +86,7 @@ func (f *detectorTraining) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if _, err := output.Write(file); err != nil {
-		return err
-	}
-	if err := output.CloseAtomicallyReplace(); err != nil {
+	if err := renameio.WriteFile(f.output, file, 0o644); err != nil {
 		return err
 	}
 	out := cmd.OutOrStdout()
@@ -90,17 +95,20 @@ func (f *detectorTraining) run(cmd *cobra.Command) error {
 	} else {
 		fmt.Fprint(out, "Figures on a fifth of the statements, for a model trained on the rest.\n\n")
 		trained.HeldOut.Print(out)
+		if len(f.data)+len(f.recordings) > 0 && !f.onlyData {
+			fmt.Fprintln(out, "\nThese figures include the generated statements. To measure the model on yours, run `pgmoat-lab detector eval` on a file that it was not trained on.")
+		}
 	}
 	fmt.Fprintf(out, "\nWrote %s: model %s, %d bytes, trained on %d statements.\n", f.output, trained.Model.Hash(), len(file), len(samples))
 	return nil
 }
 
 func (f *detectorTraining) samples(cmd *cobra.Command) ([]trainer.Sample, error) {
-	user, err := readLabelled(f.data, f.unlabelled)
+	user, err := f.files.read(f.data)
 	if err != nil || f.onlyData {
 		return user, err
 	}
-	recorded, err := trainer.Read(f.recordings, stmtfile.Honest)
+	recorded, err := trainer.ReadAs(f.recordings, f.files.options, stmtfile.Honest)
 	if err != nil {
 		return nil, err
 	}

@@ -60,6 +60,9 @@ func newTimingTrainCommand() *cobra.Command {
 		Short: "Train a model on timed statements",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := checkOutput(output, paths...); err != nil {
+				return err
+			}
 			samples, err := loadTimed(cmd, paths)
 			if err != nil {
 				return err
@@ -144,6 +147,9 @@ func newTimingEvalCommand() *cobra.Command {
 		Short: "Cross-validate the model, beside simpler methods",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := checkOutput(plot, paths...); err != nil {
+				return err
+			}
 			samples, err := loadTimed(cmd, paths)
 			if err != nil {
 				return err

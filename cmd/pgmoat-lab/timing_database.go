@@ -1,12 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -75,15 +75,8 @@ func (c *calibrateCommand) run(cmd *cobra.Command) error {
 	if c.options.Queries < timing.MinSamples || c.options.Timeout < time.Millisecond || c.options.Duration < 0 {
 		return fmt.Errorf("--queries must be at least %d, --timeout at least 1ms, and --duration not negative", timing.MinSamples)
 	}
-	// Better to find out now than after the measuring.
-	for _, path := range []string{c.output, c.save} {
-		if path != "" {
-			file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
-			if err != nil {
-				return fmt.Errorf("%s cannot be written: %w", path, err)
-			}
-			_ = file.Cleanup() // at worst an empty file is left
-		}
+	if err := cmp.Or(checkOutput(c.output), checkOutput(c.save, c.output)); err != nil {
+		return err
 	}
 	ctx := cmd.Context()
 	conn, err := dbschema.Connect(ctx, c.url)
@@ -181,7 +174,7 @@ func (c *fillCommand) readFlags() error {
 }
 
 func (c *fillCommand) run(cmd *cobra.Command) error {
-	if err := c.readFlags(); err != nil {
+	if err := cmp.Or(c.readFlags(), checkOutput(c.output)); err != nil {
 		return err
 	}
 	ctx := cmd.Context()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -20,7 +21,13 @@ func newTimingMeasureCommand() *cobra.Command {
 		Long:  "Time generated queries on a throwaway server. SCHEMA is one of: " + strings.Join(timinglab.Schemas, ", ") + ".",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			measured, err := timinglab.MeasureSchema(cmd.Context(), args[0], max(duration, time.Second), detectorProgress(cmd, "timing queries"))
+			if duration < time.Second {
+				return errors.New("--duration must be at least 1s")
+			}
+			if err := checkOutput(output); err != nil {
+				return err
+			}
+			measured, err := timinglab.MeasureSchema(cmd.Context(), args[0], duration, detectorProgress(cmd, "timing queries"))
 			if err != nil {
 				return err
 			}
@@ -42,6 +49,9 @@ func newTimingLiveCommand() *cobra.Command {
 		Short: "Measure a running firewall's predictions for templates that recur with new values",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := checkOutput(save); err != nil {
+				return err
+			}
 			options.Progress = detectorProgress(cmd, "sending queries")
 			runs, err := timinglab.Live(cmd.Context(), options)
 			if err != nil {

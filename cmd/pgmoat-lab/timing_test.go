@@ -54,8 +54,10 @@ func TestFillCalibrateAndPredict(t *testing.T) {
 
 func TestTimingNamesWhatIsWrongWithItsInput(t *testing.T) {
 	for phrase, line := range map[string]string{
-		`no record has a "plan"`: `{"sql": "SELECT 1"}`,
-		"in.jsonl:1: the plan":   `{"sql": "SELECT 1", "plan": {"cost": 3}}`,
+		`no record has a "plan"`:       `{"sql": "SELECT 1"}`,
+		"without quotes around":        `{"sql": "SELECT 1", "plan": "{}"}`,
+		`"Plan Rows" is a JSON string`: `{"sql": "SELECT 1", "plan": {"Plans": [{"Plan Rows": "3"}]}}`,
+		"in.jsonl:1: the plan":         `{"sql": "SELECT 1", "plan": {"cost": 3}}`,
 	} {
 		path := filepath.Join(t.TempDir(), "in.jsonl")
 		if err := os.WriteFile(path, []byte(line+"\n"), 0o600); err != nil {
@@ -67,5 +69,16 @@ func TestTimingNamesWhatIsWrongWithItsInput(t *testing.T) {
 		if _, err := runTiming(t, "predict", "--model", path, path); err == nil || !strings.Contains(err.Error(), "timing train") {
 			t.Errorf("got %v for a file that is no model", err)
 		}
+	}
+}
+
+func TestTimingEvalCountsWhatAFoldLeaves(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "in.jsonl")
+	lines := strings.Repeat(`{"sql": "SELECT 1", "plan": {"Node Type": "Result"}, "ms": 1}`+"\n", 10)
+	if err := os.WriteFile(path, []byte(lines), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := runTiming(t, "eval", path); err == nil || !strings.Contains(err.Error(), "8 of the 10 statements") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -93,8 +93,11 @@ func (t *Turn) run(ctx context.Context, server *pgtest.Server, options ContendOp
 		defer over.Store(true)
 		output, err := server.Command(ctx, firewall.Addr, rigDatabase, "pgbench", "-c", "4", "-T", strconv.Itoa(int(options.Duration.Seconds()))).CombinedOutput()
 		match := throughput.FindSubmatch(output)
-		if err != nil || match == nil {
-			return errors.Join(err, fmt.Errorf("pgbench: %s", output))
+		if err != nil {
+			return fmt.Errorf("pgbench: %w: %s", err, output)
+		}
+		if match == nil {
+			return fmt.Errorf("pgbench finished no transaction in %s: raise --duration, or use a quieter machine", options.Duration)
 		}
 		t.TPS, err = strconv.ParseFloat(string(match[1]), 64)
 		return err

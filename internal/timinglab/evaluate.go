@@ -96,6 +96,9 @@ func Evaluate(ctx context.Context, samples []*timing.Sample, options EvalOptions
 					seen = append(seen, s)
 				}
 			}
+			if len(seen) < timing.MinSamples {
+				return nil, fmt.Errorf("without one fold, %d of the %d statements are left, and training needs %d: give more", len(seen), len(samples), timing.MinSamples)
+			}
 			for i, m := range methods {
 				predict, err := m.train(ctx, seen)
 				if err != nil {

@@ -57,7 +57,7 @@ func TrainNetwork(ctx context.Context, samples []Sample, options NetworkOptions)
 		if err != nil {
 			return Trained{}, err
 		}
-		trained.HeldOut = new(Evaluate(Score(twin, atMost(heldOut, 10_000)), detector.SuspiciousThreshold))
+		trained.HeldOut = new(Evaluate(Score(twin, atMost(withoutGeneratedRepeats(heldOut), 10_000)), detector.SuspiciousThreshold))
 		curve, recipe.Rounds, recipe.Progress = twinCurve, len(twinCurve), options.progress(1, 2)
 	}
 	weights, ownCurve, err := neuraltrain.Train(ctx, append(examples, checks...), nil, recipe)
@@ -79,6 +79,19 @@ func (o NetworkOptions) progress(stage, stages int) func(done, total int) {
 			o.Progress(stage*steps+done*steps/total, stages*steps)
 		}
 	}
+}
+
+// withoutGeneratedRepeats keeps one generated sample of each [Family]. The generator
+// writes some idioms a thousand times, and a twin that was denied one of them
+// would otherwise show a thousand false alarms.
+func withoutGeneratedRepeats(samples []Sample) (kept []Sample) {
+	seen := map[string]bool{}
+	for _, sample := range samples {
+		if family := Family(sample.SQL); !sample.Generated || !seen[family] {
+			seen[family], kept = true, append(kept, sample)
+		}
+	}
+	return kept
 }
 
 // atMost returns evenly spaced samples.

@@ -35,9 +35,14 @@ type Sample struct {
 // Read returns the statements of files. Those without a label get the given
 // one; if that is [stmtfile.Unlabelled] too, they are an error.
 func Read(paths []string, otherwise stmtfile.Label) ([]Sample, error) {
+	return ReadAs(paths, stmtfile.Options{}, otherwise)
+}
+
+// ReadAs is [Read] for files whose format is given.
+func ReadAs(paths []string, options stmtfile.Options, otherwise stmtfile.Label) ([]Sample, error) {
 	var samples []Sample
 	for _, path := range paths {
-		reader, err := stmtfile.Open(path, stmtfile.Options{})
+		reader, err := stmtfile.Open(path, options)
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -155,5 +156,24 @@ func TestATechniqueThatFitsNoHostIsAnError(t *testing.T) {
 	_, err := AttacksOn(t.Context(), hosts, 1, 1, []sqlgen.Technique{sqlgen.Union}, TrainingSpellings)
 	if err == nil || !strings.Contains(err.Error(), "union") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestANetworksFiguresCountAGeneratedIdiomOnce(t *testing.T) {
+	var samples []Sample
+	for i := range 300 {
+		query := "SELECT " + strings.Repeat(string(rune('a'+i%26)), 1+i/26) + " FROM t"
+		samples = append(samples, Sample{SQL: query, Generated: true}, Sample{SQL: query + " WHERE a OR 1=1", Attack: true, Generated: true})
+	}
+	var counts [2]int
+	for i := range counts {
+		trained, err := TrainNetwork(t.Context(), slices.Repeat(samples, 1+i), NetworkOptions{Seed: 1})
+		if err != nil {
+			t.Fatal(err)
+		}
+		counts[i] = trained.HeldOut.Statements
+	}
+	if counts[0] != counts[1] {
+		t.Errorf("measured on %d statements, and on %d when each came twice", counts[0], counts[1])
 	}
 }
