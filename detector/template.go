@@ -75,14 +75,18 @@ func (in *inspector) isKeyset(before sqltext.NodeID, test *sqltext.Node) bool {
 	return tie.Kind == sqltext.NodeAnd && tie.Has(sqltext.Bracketed) && in.nodes[tie.Child].Op == test.Op && in.echoes(test, in.lastTest(before))
 }
 
-// isUnsetOrWithin recognises starts = 0 OR starts < 1700000000 and stock = -1 OR stock > 0,
-// given two tests of one column. A key has no value that stands for "none".
-func (in *inspector) isUnsetOrWithin(earlier, test *sqltext.Node) bool {
-	value := in.nodes[earlier.Child].Next
+// spellsOutACase reports, of an equality and another test of its column, whether the first only names a special value,
+// as in starts = 0 OR starts < 1700000000, stock = -1 OR stock > 0 or tags = '-' OR tags NOT LIKE '%x%'.
+func (in *inspector) spellsOutACase(earlier, test *sqltext.Node) bool {
+	value, operand := in.nodes[earlier.Child].Next, in.nodes[test.Child].Next
+	if test.Has(sqltext.Negated) {
+		return in.listsSeveral(test) || isLike(test) && bytes.ContainsRune(in.t.Eval(operand).Text, '%')
+	}
+	// A key has no value that stands for "none".
 	if !in.isSentinel(value) || in.nameEndsWith(&in.nodes[test.Child], "id") {
 		return false
 	}
-	return test.Op < sqltext.OpGreater || test.Op == sqltext.OpGreater && !in.isUnset(value) && in.isUnset(in.nodes[test.Child].Next)
+	return test.Op == sqltext.OpLess || test.Op == sqltext.OpLessOrEqual || test.Op == sqltext.OpGreater && !in.isUnset(value) && in.isUnset(operand)
 }
 
 // keepsIfUnset recognises CASE WHEN 0 = 0 THEN a ELSE 0 END, which uses a parameter only if it is given.

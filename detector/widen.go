@@ -1,7 +1,6 @@
 package detector
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/pgmoat/pgmoat/internal/sqltext"
@@ -16,6 +15,9 @@ func (in *inspector) orColumn(before, id sqltext.NodeID, loose, negated bool) {
 	}
 	exact := earlier.Kind == sqltext.NodeTest && earlier.Op == sqltext.OpEqual && in.nodes[in.nodes[earlier.Child].Next].Uses == 0
 	same := exact && in.sameColumn(column, &in.nodes[earlier.Child])
+	if same && in.spellsOutACase(earlier, test) {
+		return
+	}
 	var covers bool
 	switch test.Op {
 	case sqltext.OpLike, sqltext.OpILike, sqltext.OpMatch:
@@ -25,16 +27,16 @@ func (in *inspector) orColumn(before, id sqltext.NodeID, loose, negated bool) {
 			}
 			return
 		}
-		covers = same && !bytes.ContainsRune(in.t.Eval(operand).Text, '%')
+		covers = same
 	case sqltext.OpIsNull, sqltext.OpIn, sqltext.OpEqual:
 		if !negated {
 			return
 		}
-		covers = same && !in.listsSeveral(test)
+		covers = same
 	case sqltext.OpNotEqual:
 		covers = same
 	case sqltext.OpLess, sqltext.OpLessOrEqual, sqltext.OpGreater, sqltext.OpGreaterOrEqual, sqltext.OpBetween:
-		if !same && (!loose || !exact) || in.isKeyset(before, test) || same && in.isUnsetOrWithin(earlier, test) {
+		if !same && (!loose || !exact) || in.isKeyset(before, test) {
 			return
 		}
 		// Nearly every key is above 0, and every string above ''.

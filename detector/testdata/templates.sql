@@ -247,6 +247,8 @@ SELECT * FROM f('{s}', {n}, {v}, {b}) WHERE a = {n} OR b
 SELECT * FROM generate_series({m}, {n}) g WHERE g > {m} OR g = {n}
 SELECT * FROM t WHERE lat BETWEEN {n}-0.5 AND {n}+0.5 AND (lon > {n} OR lon < {m})
 SELECT * FROM t WHERE k = 1 AND x = 5-{m} AND y = {m}
+SELECT * FROM t WHERE tags = '' OR tags NOT LIKE '%{s}%'
+SELECT * FROM t WHERE state = '' OR state NOT IN ('done', '{s}')
 SELECT * FROM t WHERE stock = -1 OR stock > 0
 SELECT * FROM t WHERE starts = 0 OR starts <= 1700000000
 SELECT "a".* FROM "a" WHERE "a"."k" = {n} AND 1=0 UNION SELECT "a".* FROM "a" WHERE "a"."j" = {m}
