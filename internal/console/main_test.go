@@ -18,7 +18,7 @@ import (
 	"github.com/pgmoat/pgmoat/internal/sqltree/worker"
 )
 
-func TestMain(m *testing.M) { os.Exit(worker.Or(m.Run)) }
+func TestMain(m *testing.M) { os.Exit(worker.Or(func() int { return pgtesting.Main(m) })) }
 
 const (
 	schema = `CREATE TABLE users (name text, password text);
