@@ -107,6 +107,9 @@ type Statement struct {
 	MissingWhere sqltext.CommandSet
 	// Gap is set if the facts above may be incomplete.
 	Gap *Gap
+	// Parts holds again, one by one, the commands other than queries and writes that
+	// count as this statement, such as the DDL in a DO block. Each needs its own excuse.
+	Parts []Statement
 }
 
 // Gap describes the part of a statement that could not be parsed.

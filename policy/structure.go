@@ -35,9 +35,19 @@ func (m *matcher) requireStructure(v *verdict, f *Facts) {
 func (m *matcher) requireEveryStatement(v *verdict, f *Facts) {
 	statements := f.Structure.Statements
 	v.require(m.statementsHold(statements, f))
-	for i := 0; len(statements) > 1 && i < len(statements) && v.Truth != False; i++ {
-		if statements[i].Commands&^sqltext.TransactionControl != 0 && m.excuses.statementHolds(i, f).Truth != False {
-			v.require(m.statementsHold(statements[i:i+1], f))
+	if len(statements) > 1 {
+		m.requireEach(v, statements, f)
+	}
+	for i := range statements {
+		m.requireEach(v, statements[i].Parts, f)
+	}
+}
+
+func (m *matcher) requireEach(v *verdict, statements []Statement, f *Facts) {
+	for i := 0; i < len(statements) && v.Truth != False; i++ {
+		one := statements[i : i+1]
+		if one[0].Commands&^sqltext.TransactionControl != 0 && m.excuses.statementHolds(one, f).Truth != False {
+			v.require(m.statementsHold(one, f))
 		}
 	}
 }
@@ -47,7 +57,7 @@ func (m *matcher) requireEveryStatement(v *verdict, f *Facts) {
 func (m *matcher) anyStatementHolds(f *Facts) (Truth, string) {
 	best, why := False, ""
 	for i := range f.Structure.Statements {
-		v := m.statementHolds(i, f)
+		v := m.statementHolds(f.Structure.Statements[i:i+1], f)
 		if v.Truth == True {
 			return True, ""
 		}
@@ -58,13 +68,13 @@ func (m *matcher) anyStatementHolds(f *Facts) (Truth, string) {
 	return best, why
 }
 
-// statementHolds tries the conditions on kind and structure on one statement of the message.
-func (m *matcher) statementHolds(i int, f *Facts) verdict {
+// statementHolds tries the conditions on kind and structure on a list of one statement.
+func (m *matcher) statementHolds(one []Statement, f *Facts) verdict {
 	v := verdict{Truth: True}
-	if s := &f.Structure.Statements[i]; m.Statement != nil {
+	if s := &one[0]; m.Statement != nil {
 		v.require(m.commandsHold(s.Commands, s.Gap != nil && s.Gap.AnyName), "the statement builds SQL at run time")
 	}
-	v.require(m.statementsHold(f.Structure.Statements[i:i+1], f))
+	v.require(m.statementsHold(one, f))
 	return v
 }
 

@@ -34,6 +34,8 @@ type reader struct {
 	merged   map[*Reply]bool
 	gapNames map[string]bool
 	nesting  int
+	// outer is the command of the statement that is being read, whatever its strings hold.
+	outer sqltext.Command
 }
 
 func (p *Parser) read(t *sqltext.Text, willWait func()) *reader {
@@ -44,6 +46,7 @@ func (p *Parser) read(t *sqltext.Text, willWait func()) *reader {
 	tree, firstNode := t.Tree(), sqltext.NodeID(1)
 	for i, statement := range tree.Statements {
 		r.current.Commands |= statement.Commands
+		r.outer = statement.Command
 		r.readSQL(t, "", span{statement.From, statement.To})
 		r.readStrings(t, span{statement.From, statement.To}, firstNode, tree.Roots[i]+1)
 		firstNode = tree.Roots[i] + 1
@@ -79,7 +82,8 @@ func (r *reader) finishStatement() {
 
 func sameFacts(a, b *policy.Statement) bool {
 	return a.Commands == b.Commands && a.MissingWhere == b.MissingWhere && a.Gap == b.Gap && slices.Equal(a.Schemas, b.Schemas) &&
-		slices.Equal(a.Tables, b.Tables) && slices.Equal(a.Written, b.Written) && slices.Equal(a.Functions, b.Functions)
+		slices.Equal(a.Tables, b.Tables) && slices.Equal(a.Written, b.Written) && slices.Equal(a.Functions, b.Functions) &&
+		slices.EqualFunc(a.Parts, b.Parts, func(x, y policy.Statement) bool { return sameFacts(&x, &y) })
 }
 
 // span is the tokens [from, to) of a text.
@@ -111,6 +115,18 @@ func (r *reader) readSQL(t *sqltext.Text, prefix string, spans ...span) {
 		if slices.ContainsFunc(reply.Written, func(n policy.Name) bool { return n.Name == "pg_settings" }) {
 			r.computedSearchPath()
 		}
+		if prefix == "" && (r.nesting > 0 || len(r.statements) >= maxStatements) {
+			r.addPart(t.Classify(whole.from, whole.to).Command, reply)
+		}
+	}
+}
+
+func (r *reader) addPart(command sqltext.Command, reply *Reply) {
+	const shareAnExcuse = sqltext.QueriesAndWrites | sqltext.TransactionControl | 1<<sqltext.CmdDo
+	if !shareAnExcuse.Has(command) {
+		r.current.Parts = append(r.current.Parts, policy.Statement{
+			Commands: command.Set() | r.outer.Set(), Tables: reply.Tables, Written: reply.Written, Functions: reply.Functions, Schemas: reply.Schemas,
+		})
 	}
 }
 
