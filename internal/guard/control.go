@@ -155,7 +155,7 @@ func (s *session) acquire(ctx context.Context, rule *policy.Rule, expected time.
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errWaitedTooLong)
 	defer cancel()
-	if rule.Limits.Fleet {
+	if rule.Fleet {
 		s.wire.StepAside() // even a free slot is a round trip away
 	}
 	return s.guard.throttles.Acquire(ctx, throttle.Request{
