@@ -38,7 +38,7 @@ fuzz: tools
 	scripts/fuzz.sh $(FUZZTIME) $(FUZZ)
 
 explore: tools
-	RAPID_SEED=$$(date +%s) RAPID_CHECKS=$(CHECKS) go test -timeout=2h \
+	RAPID_SEED=$$(date +%s) RAPID_CHECKS=$(CHECKS) go test -count=1 -timeout=2h \
 		$$(go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/ .*propertytest/ {print $$1}')
 
 clean:
