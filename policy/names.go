@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-)
 
-// maxNameBytes is where the server cuts a name (NAMEDATALEN - 1).
-const maxNameBytes = 63
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
 
 // glob is a name in which * stands for any run of characters.
 type glob string
@@ -44,7 +43,7 @@ func newIdentifier(text string) identifier {
 	} else {
 		text = strings.ToLower(text)
 	}
-	for len(text) > maxNameBytes {
+	for len(text) > sqltext.MaxName {
 		_, size := utf8.DecodeLastRuneInString(text)
 		text = text[:len(text)-size]
 	}

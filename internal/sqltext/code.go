@@ -95,7 +95,7 @@ func (p *parser) markQueryArguments(id NodeID) {
 	if int(name.End-name.Start) < shortest || !name.IsName() {
 		return
 	}
-	var buffer [2 * maxName]byte
+	var buffer [2 * MaxName]byte
 	switch string(p.t.AppendName(buffer[:0], name)) {
 	case "query_to_xml", "query_to_xmlschema", "query_to_xml_and_xmlschema", "ts_stat", "crosstab":
 		if call.Child != 0 {

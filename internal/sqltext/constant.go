@@ -187,7 +187,7 @@ func (t *Text) SameValue(a, b Token) bool {
 
 // CastType returns the type that a cast gives, and whether it is one of whole numbers.
 func (t *Text) CastType(cast *Node) (_ Type, whole bool) {
-	var buffer [2 * maxName]byte
+	var buffer [2 * MaxName]byte
 	if next := t.At(int(cast.Name) + 1); !t.Tokens[cast.Name].IsName() || next.Kind == OpenBracket || next.Is(KwArray) {
 		return TypeUnknown, false
 	}

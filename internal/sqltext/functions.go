@@ -47,7 +47,7 @@ var functions = map[string]*function{
 }
 
 func (t *Text) pureFunction(name Token) *function {
-	var buffer [2 * maxName]byte
+	var buffer [2 * MaxName]byte
 	return functions[string(t.AppendName(buffer[:0], name))]
 }
 

@@ -81,7 +81,7 @@ func (t *Text) AppendMarkedShape(dst []byte, marks *[]ShapeMark) []byte {
 }
 
 // roomForWord is enough for most tokens, so that a large shape is seldom left to append.
-const roomForWord = 2 * maxName
+const roomForWord = 2 * MaxName
 
 const commaBytes = int32(len(", "))
 
@@ -238,7 +238,7 @@ func (w *shapeWriter) name(token Token, qualified bool) {
 		frame.item, frame.folds = w.offset(), keyword == KwWhen
 	}
 
-	var buffer [2 * maxName]byte
+	var buffer [2 * MaxName]byte
 	name := maskGenerated(t.AppendName(buffer[:0], token))
 	if token.Kind == QuotedName && (!isPlainName(name) || roles[token.Word] != roleName && !qualified) {
 		w.out = append(appendPrintable(append(w.out, '"'), name, true), '"', ' ')

@@ -188,7 +188,7 @@ func (t *Text) Tree() *Tree {
 func (t *Text) NameHash(token Token) uint32 {
 	name := t.SQL[token.Start:token.End]
 	if token.Flags&UnicodeEscapes != 0 {
-		var buffer [2 * maxName]byte
+		var buffer [2 * MaxName]byte
 		name = t.AppendName(buffer[:0], token)
 	}
 	const fnvOffset, fnvPrime = 2166136261, 16777619
@@ -227,10 +227,10 @@ func (t *Text) SameText(a, b *Node) bool {
 }
 
 func (t *Text) sameName(a, b Token) bool {
-	if a.Kind == b.Kind && a.Flags|b.Flags == 0 && t.SQL[a.End-1]|0x20 != t.SQL[b.End-1]|0x20 && a.End-a.Start <= maxName {
+	if a.Kind == b.Kind && a.Flags|b.Flags == 0 && t.SQL[a.End-1]|0x20 != t.SQL[b.End-1]|0x20 && a.End-a.Start <= MaxName {
 		return false // most pairs end here, undecoded
 	}
-	var x, y [2 * maxName]byte
+	var x, y [2 * MaxName]byte
 	return string(t.AppendName(x[:0], a)) == string(t.AppendName(y[:0], b))
 }
 

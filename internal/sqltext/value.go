@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// maxName is NAMEDATALEN-1: the server cuts longer names.
-const maxName = 63
+// MaxName is NAMEDATALEN-1: the server cuts longer names.
+const MaxName = 63
 
 // unicodeEscape is the UESCAPE character of the token at start.
 type unicodeEscape struct {
@@ -41,7 +41,7 @@ func (t *Text) escapeOf(token Token) byte {
 // as the server's own names are.
 func (t *Text) quotedWord(token Token) Word {
 	if token.Flags != 0 {
-		var buffer [2 * maxName]byte
+		var buffer [2 * MaxName]byte
 		name := t.AppendName(buffer[:0], token)
 		return exactly(lookUpWord(name), name)
 	}
@@ -63,11 +63,11 @@ func (t *Text) AppendName(dst []byte, token Token) []byte {
 	if token.Kind == QuotedName {
 		dst = t.appendUnquoted(dst, token, bytes.IndexByte(source, '"'))
 	} else {
-		for _, b := range source[:min(len(source), maxName+1)] {
+		for _, b := range source[:min(len(source), MaxName+1)] {
 			dst = append(dst, lowerASCII(b))
 		}
 	}
-	if end := start + maxName; len(dst) > end {
+	if end := start + MaxName; len(dst) > end {
 		for end > start && !utf8.RuneStart(dst[end]) {
 			end--
 		}

@@ -130,9 +130,9 @@ func (r *reader) addCall(t *sqltext.Text, i int) {
 	if !isCall(t, i) && (!t.Tokens[i].IsName() || t.At(i-1).Kind != sqltext.Dot || t.At(i-2).Kind != sqltext.Close) {
 		return
 	}
-	name := policy.Name{Name: string(t.AppendName(nil, t.Tokens[i]))}
-	if t.At(i-1).Kind == sqltext.Dot && t.At(i-2).IsName() {
-		name.Schema = string(t.AppendName(nil, t.Tokens[i-2]))
+	name := policy.Name{Name: t.NameAt(i)}
+	if t.At(i-1).Kind == sqltext.Dot {
+		name.Schema = t.NameAt(i - 2)
 	}
 	r.current.Functions = append(r.current.Functions, name)
 }

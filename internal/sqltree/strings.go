@@ -231,9 +231,8 @@ func SplitNames(list string, separator byte) []string {
 	for i := 0; i <= len(list); i++ {
 		switch {
 		case i == len(list) || !quoted && list[i] == separator:
-			const maxNameBytes = 63
 			if len(name) > 0 {
-				names = append(names, strings.ToValidUTF8(string(name[:min(len(name), maxNameBytes)]), ""))
+				names = append(names, strings.ToValidUTF8(string(name[:min(len(name), sqltext.MaxName)]), ""))
 			}
 			name = name[:0]
 		case list[i] == '"':
