@@ -9,8 +9,8 @@ import (
 
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/forest"
-	"github.com/pgmoat/pgmoat/internal/forestdata"
-	"github.com/pgmoat/pgmoat/internal/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/lab/measure/forestdata"
+	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 

@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/pgmoat/pgmoat/internal/clientsuite"
-	"github.com/pgmoat/pgmoat/internal/pgtest"
-	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
+	"github.com/pgmoat/pgmoat/internal/testkit/clientsuite"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest/pgtesting"
 )
 
 func TestMain(m *testing.M) { os.Exit(pgtesting.Main(m)) }

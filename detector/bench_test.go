@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/pgmoat/pgmoat/detector"
-	"github.com/pgmoat/pgmoat/internal/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
-	"github.com/pgmoat/pgmoat/internal/trainer"
 )
 
 // workload is the statements of the files in $PGMOAT_BENCH_FILES, or generated ones.

@@ -9,10 +9,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgmoat/pgmoat/detector"
-	"github.com/pgmoat/pgmoat/internal/propertytest"
-	"github.com/pgmoat/pgmoat/internal/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
-	"github.com/pgmoat/pgmoat/internal/trainer"
+	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 )
 
 type fataler interface{ Fatal(args ...any) }

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/pgmoat/pgmoat/neural"
+	"github.com/pgmoat/pgmoat/internal/neural"
 )
 
 // UnsureFrom is the forest's score from which a second opinion is always asked.

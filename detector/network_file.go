@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/pgmoat/pgmoat/neural"
+	"github.com/pgmoat/pgmoat/internal/neural"
 )
 
 const kindNeural = "neural"

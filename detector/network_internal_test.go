@@ -9,8 +9,8 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/pgmoat/pgmoat/internal/neural"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
-	"github.com/pgmoat/pgmoat/neural"
 )
 
 // onlyTheNetworkSees is an attack in which the forest finds nothing.

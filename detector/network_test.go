@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/pgmoat/pgmoat/detector"
-	"github.com/pgmoat/pgmoat/internal/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 

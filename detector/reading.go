@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgmoat/pgmoat/internal/neural"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
-	"github.com/pgmoat/pgmoat/neural"
 )
 
 // Windows overlap by half, so any run of half a window lies whole in one of them.

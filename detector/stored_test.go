@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/pgmoat/pgmoat/detector"
-	"github.com/pgmoat/pgmoat/internal/trainer"
+	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
 )
 
 // The files of testdata/v1 were trained, with --only-data, and scored by the

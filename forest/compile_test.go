@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pgmoat/pgmoat/internal/propertytest"
+	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 )
 
 // landmarks serve as both limits and features, so that values often sit exactly on a limit.

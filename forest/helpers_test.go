@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/pgmoat/pgmoat/internal/forestdata"
+	"github.com/pgmoat/pgmoat/internal/lab/measure/forestdata"
 )
 
 var flags, friedman, terms = forestdata.Flags, forestdata.Friedman, forestdata.Terms

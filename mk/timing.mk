@@ -7,9 +7,9 @@ TIMING_SCHEMAS := forum meters shop
 model: timing-model
 
 timing-model:
-	go run ./cmd/pgmoat-lab timing train --plan-only -o timing/shipped.json $(TIMING_SCHEMAS:%=timing/measured/%.jsonl.gz)
+	go run ./cmd/pgmoat-lab timing train --plan-only -o timing/shipped.json $(TIMING_SCHEMAS:%=testdata/timings/%.jsonl.gz)
 
 # It takes six minutes, and needs a machine that does nothing else.
 timing-measure: build
 	@scripts/tools.sh postgresql
-	for schema in $(TIMING_SCHEMAS); do bin/pgmoat-lab timing measure -o timing/measured/$$schema.jsonl.gz $$schema || exit; done
+	for schema in $(TIMING_SCHEMAS); do bin/pgmoat-lab timing measure -o testdata/timings/$$schema.jsonl.gz $$schema || exit; done

@@ -8,5 +8,5 @@ prometheus:
 	@scripts/tools.sh prometheus
 
 test-long: tools
-	go test -tags clients -count=1 -timeout=1h -v ./internal/wiretest \
+	go test -tags clients -count=1 -timeout=1h -v ./internal/testkit/wiretest \
 		-run 'RandomSequences|IdleConnections|CopyStreams|DistinctShapes|PgxsOwnSuite' -args -sequences 100000 -full

@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pgmoat/pgmoat/internal/propertytest"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 )
 
 func kinds(names string) (set sqltext.CommandSet) {

@@ -13,7 +13,7 @@ trap 'rm -rf "$work"; dpkg --purge pgmoat >/dev/null 2>&1' EXIT
 
 blocks_an_attack() {
 	"$1" version
-	go test -count=1 ./internal/wiretest -run '^TestTheProgramBlocksAnAttack$' -args -program "$1"
+	go test -count=1 ./internal/testkit/wiretest -run '^TestTheProgramBlocksAnAttack$' -args -program "$1"
 }
 
 scripts/dist.sh >"$work/files"

@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pgmoat/pgmoat/internal/propertytest"
+	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 )
 
 // bench is a predictor with one record and a clock that only the test moves.

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/pgmoat/pgmoat/internal/baselinelab"
+	"github.com/pgmoat/pgmoat/internal/lab/measure/baselinelab"
 )
 
 func newBaselineCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgmoat/pgmoat/internal/bench"
+	"github.com/pgmoat/pgmoat/internal/lab/measure/bench"
 )
 
 func newBenchCommand() *cobra.Command {

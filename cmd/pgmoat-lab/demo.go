@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/pgmoat/pgmoat/internal/demo"
+	"github.com/pgmoat/pgmoat/internal/lab/demo"
 )
 
 func newDemoCommand() *cobra.Command {

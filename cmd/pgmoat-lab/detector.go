@@ -11,8 +11,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
-	"github.com/pgmoat/pgmoat/internal/trainer"
 )
 
 func newDetectorCommand() *cobra.Command {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgmoat/pgmoat/detector"
-	"github.com/pgmoat/pgmoat/internal/explainlab"
-	"github.com/pgmoat/pgmoat/internal/trainer"
+	"github.com/pgmoat/pgmoat/internal/lab/measure/explainlab"
+	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
 )
 
 // detectorEvaluation holds the flags of `detector eval`.

@@ -11,10 +11,10 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
-	"github.com/pgmoat/pgmoat/internal/explainlab"
 	"github.com/pgmoat/pgmoat/internal/guard"
+	"github.com/pgmoat/pgmoat/internal/lab/measure/explainlab"
+	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
-	"github.com/pgmoat/pgmoat/internal/trainer"
 )
 
 func newMeasureExplanationsCommand() *cobra.Command {

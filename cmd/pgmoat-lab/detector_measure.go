@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgmoat/pgmoat/detector"
-	"github.com/pgmoat/pgmoat/internal/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
-	"github.com/pgmoat/pgmoat/internal/trainer"
 )
 
 func newDetectorMeasureCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgmoat/pgmoat/internal/trainer"
+	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
 )
 
 func TestANetworkTrainsToTheSameBytesAndIsMeasured(t *testing.T) {

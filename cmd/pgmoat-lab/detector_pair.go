@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgmoat/pgmoat/detector"
-	"github.com/pgmoat/pgmoat/internal/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
-	"github.com/pgmoat/pgmoat/internal/trainer"
 )
 
 // attackSeed is the seed of attacks that are measured, which no model is trained with.

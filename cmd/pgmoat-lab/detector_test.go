@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgmoat/pgmoat/internal/trainer"
+	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
 )
 
 func runDetector(t *testing.T, args ...string) (string, error) {

@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest/pgtesting"
 )
 
 func TestMain(m *testing.M) { os.Exit(pgtesting.Main(m)) }

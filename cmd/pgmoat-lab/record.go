@@ -13,8 +13,8 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
-	"github.com/pgmoat/pgmoat/internal/clientsuite"
-	"github.com/pgmoat/pgmoat/internal/pgtest"
+	"github.com/pgmoat/pgmoat/internal/testkit/clientsuite"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest"
 )
 
 func newRecordCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
-	"github.com/pgmoat/pgmoat/internal/timinglab"
+	"github.com/pgmoat/pgmoat/internal/lab/measure/timinglab"
 	"github.com/pgmoat/pgmoat/timing"
 )
 

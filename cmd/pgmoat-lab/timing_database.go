@@ -15,13 +15,13 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
-	"github.com/pgmoat/pgmoat/internal/calibrate"
-	"github.com/pgmoat/pgmoat/internal/dbschema"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
-	"github.com/pgmoat/pgmoat/internal/fill"
-	"github.com/pgmoat/pgmoat/internal/querygen"
+	"github.com/pgmoat/pgmoat/internal/lab/measure/timinglab"
+	"github.com/pgmoat/pgmoat/internal/lab/workload/calibrate"
+	"github.com/pgmoat/pgmoat/internal/lab/workload/dbschema"
+	"github.com/pgmoat/pgmoat/internal/lab/workload/fill"
+	"github.com/pgmoat/pgmoat/internal/lab/workload/querygen"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
-	"github.com/pgmoat/pgmoat/internal/timinglab"
 	"github.com/pgmoat/pgmoat/timing"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgmoat/pgmoat/internal/calibrate"
-	"github.com/pgmoat/pgmoat/internal/timinglab"
+	"github.com/pgmoat/pgmoat/internal/lab/measure/timinglab"
+	"github.com/pgmoat/pgmoat/internal/lab/workload/calibrate"
 )
 
 func newTimingMeasureCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest/pgtesting"
 )
 
 func runTiming(t *testing.T, args ...string) (string, error) {

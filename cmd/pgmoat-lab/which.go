@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgmoat/pgmoat/internal/pgtest"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest"
 )
 
 // newWhichCommand lets scripts/tools.sh search exactly as the tests do.

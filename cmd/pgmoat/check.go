@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgmoat/pgmoat/detector"
-	"github.com/pgmoat/pgmoat/internal/canary"
 	"github.com/pgmoat/pgmoat/internal/guard"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
+	"github.com/pgmoat/pgmoat/internal/stmtfile/canary"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/timing"
 )

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgmoat/pgmoat/internal/canary"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/guard"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/stmtfile/canary"
 	"github.com/pgmoat/pgmoat/policy"
 )
 

@@ -31,11 +31,11 @@ func TestImportsPointOneWay(t *testing.T) {
 	for name, allowed := range map[string][]string{
 		"proxy":            nil,
 		"forest":           nil,
-		"neural":           nil,
+		"internal/neural":  nil,
 		"internal/sqltext": nil,
 		"policy":           {"internal/sqltext"},
 		"timing":           {"internal/sqltext", "forest"},
-		"detector":         {"internal/sqltext", "forest", "neural"},
+		"detector":         {"internal/sqltext", "forest", "internal/neural"},
 	} {
 		ours, _ := dependencies(t, name)
 		for _, imported := range ours {
@@ -47,12 +47,9 @@ func TestImportsPointOneWay(t *testing.T) {
 }
 
 func TestTheFirewallHoldsNothingOfTheLab(t *testing.T) {
-	lab := []string{
-		"internal/pgtest", "internal/sqlgen", "internal/trainer", "internal/neuraltrain", "internal/dbschema", "internal/demo/bank",
-		"testing", "gonum.org/v1/gonum/mat", "github.com/schollz/progressbar/v3",
-	}
+	lab := []string{"testing", "gonum.org/v1/gonum/mat", "github.com/schollz/progressbar/v3"}
 	for _, imported := range slices.Concat(dependencies(t, "cmd/pgmoat")) {
-		if slices.Contains(lab, imported) {
+		if slices.Contains(lab, imported) || strings.HasPrefix(imported, "internal/lab/") || strings.HasPrefix(imported, "internal/testkit/") {
 			t.Errorf("pgmoat depends on %s", imported)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/pgmoat/pgmoat/internal/pgtest"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"pgmoat": main}) }

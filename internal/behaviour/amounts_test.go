@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"pgregory.net/rapid"
 
-	"github.com/pgmoat/pgmoat/internal/propertytest"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 	"github.com/pgmoat/pgmoat/policy"
 )
 

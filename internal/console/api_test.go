@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/pgmoat/pgmoat/internal/daemon"
-	"github.com/pgmoat/pgmoat/internal/daemon/daemontest"
+	"github.com/pgmoat/pgmoat/internal/testkit/daemontest"
 )
 
 func TestABlockIsShownWithoutItsValues(t *testing.T) {

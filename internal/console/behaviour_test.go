@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/pgmoat/pgmoat/internal/daemon"
-	"github.com/pgmoat/pgmoat/internal/daemon/daemontest"
+	"github.com/pgmoat/pgmoat/internal/testkit/daemontest"
 )
 
 func TestAValueAboveALimitIsBlockedHoweverItIsSent(t *testing.T) {

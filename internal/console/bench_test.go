@@ -18,9 +18,9 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/prometheus/procfs"
 
-	"github.com/pgmoat/pgmoat/internal/browsertest"
-	"github.com/pgmoat/pgmoat/internal/pgtest"
-	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
+	"github.com/pgmoat/pgmoat/internal/testkit/browsertest"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest/pgtesting"
 )
 
 // rig is the real program with its admin port, in front of pgbench's tables.

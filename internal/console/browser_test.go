@@ -8,9 +8,9 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/pgmoat/pgmoat/internal/browsertest"
 	"github.com/pgmoat/pgmoat/internal/daemon"
-	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
+	"github.com/pgmoat/pgmoat/internal/testkit/browsertest"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest/pgtesting"
 )
 
 const markup = `<img id=planted src=x onerror=alert(1)>`

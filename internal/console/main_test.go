@@ -12,10 +12,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pgmoat/pgmoat/internal/daemon"
-	"github.com/pgmoat/pgmoat/internal/daemon/daemontest"
-	"github.com/pgmoat/pgmoat/internal/pgtest"
-	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
 	"github.com/pgmoat/pgmoat/internal/sqltree/worker"
+	"github.com/pgmoat/pgmoat/internal/testkit/daemontest"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest/pgtesting"
 )
 
 func TestMain(m *testing.M) { os.Exit(worker.Or(func() int { return pgtesting.Main(m) })) }

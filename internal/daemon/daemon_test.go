@@ -1,6 +1,6 @@
 package daemon_test
 
-// These need no server. internal/wiretest and internal/console test the daemon under traffic.
+// These need no server. internal/testkit/wiretest and internal/console test the daemon under traffic.
 
 import (
 	"net/http"
@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/pgmoat/pgmoat/internal/daemon"
-	"github.com/pgmoat/pgmoat/internal/daemon/daemontest"
+	"github.com/pgmoat/pgmoat/internal/testkit/daemontest"
 )
 
 // start returns a firewall whose upstream is a socket that is not there.

@@ -15,9 +15,9 @@ import (
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/explain"
 	"github.com/pgmoat/pgmoat/internal/guard"
-	"github.com/pgmoat/pgmoat/internal/propertytest"
-	"github.com/pgmoat/pgmoat/internal/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 	"github.com/pgmoat/pgmoat/policy"
 )
 

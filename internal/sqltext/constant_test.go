@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest/pgtesting"
 )
 
 // constantForms are the ways to write a boolean (B), a number (N) and a string (S). The first few hold no others.

@@ -13,8 +13,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	pgquery "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest/pgtesting"
 )
 
 // lexerFragments are what the rules of lexing turn on.

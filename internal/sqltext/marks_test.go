@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pgmoat/pgmoat/internal/propertytest"
+	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 )
 
 func TestMarksAreOnTheRightBytes(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pgmoat/pgmoat/internal/pgtest"
-	"github.com/pgmoat/pgmoat/internal/pgtest/pgtesting"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest/pgtesting"
 )
 
 func statementsIn(name, text string, options Options) (statements []string, last Record) {

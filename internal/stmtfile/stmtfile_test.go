@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"github.com/pgmoat/pgmoat/internal/propertytest"
+	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 )
 
 func describe(r *Record) string {

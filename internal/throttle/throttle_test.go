@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pgmoat/pgmoat/internal/propertytest"
+	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 	"github.com/pgmoat/pgmoat/policy"
 )
 
