@@ -17,19 +17,21 @@ const (
 	columnUser
 	columnDatabase
 	columnAddress
+	columnConnection
 	columnLabel
 	columnMS
 	columnPlan
 )
 
 var headings = [...][]string{
-	columnSQL:      {"sql", "query", "statement", "sentence", "query_text"},
-	columnUser:     {"user", "usename", "user_name", "rolname"},
-	columnDatabase: {"database", "datname", "database_name"},
-	columnAddress:  {"address", "client_addr"},
-	columnLabel:    {"label"},
-	columnMS:       {"ms"},
-	columnPlan:     {"plan"},
+	columnSQL:        {"sql", "query", "statement", "sentence", "query_text"},
+	columnUser:       {"user", "usename", "user_name", "rolname"},
+	columnDatabase:   {"database", "datname", "database_name"},
+	columnAddress:    {"address", "client_addr"},
+	columnConnection: {"connection", "pid"},
+	columnLabel:      {"label"},
+	columnMS:         {"ms"},
+	columnPlan:       {"plan"},
 }
 
 // header is the line of a CSV file that names its columns.
@@ -172,7 +174,7 @@ func (r *Reader) readRow(row []string, line int, h *header, columns [len(heading
 		return nil
 	}
 	record := Record{
-		SQL: []byte(cell(columnSQL)), Line: line,
+		SQL: []byte(cell(columnSQL)), Line: line, Origin: FromRecording, Connection: strings.TrimSpace(cell(columnConnection)),
 		User: strings.TrimSpace(cell(columnUser)), Database: strings.TrimSpace(cell(columnDatabase)),
 	}
 	if plan := strings.TrimSpace(cell(columnPlan)); plan != "" {

@@ -64,7 +64,8 @@ func (f *jsonFile) readObject(number int, line []byte) error {
 		if f.hasRecords = true; f.firstFault != nil && !f.isLog {
 			return f.firstFault
 		}
-		f.record = Record{SQL: o.sql, Line: number, User: sameOr(f.record.User, o.user), Database: sameOr(f.record.Database, o.database), Plan: o.plan}
+		f.record = Record{SQL: o.sql, Line: number, User: sameOr(f.record.User, o.user), Database: sameOr(f.record.Database, o.database), Plan: o.plan,
+			Connection: sameOr(f.record.Connection, o.connection), Origin: FromRecording}
 		if err := f.record.setFields(string(o.label), string(o.ms), string(o.address)); err != nil {
 			return errorAt(number, "%w", err)
 		}

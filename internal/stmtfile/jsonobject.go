@@ -12,7 +12,7 @@ import (
 // its type, so that a wrong type matters only to the kind that uses the field.
 // One that is absent or null is nil. All are lent until the next line.
 type jsonObject struct {
-	sql, user, database, address, label, ms, plan []byte
+	sql, user, database, address, connection, label, ms, plan []byte
 	// PostgreSQL's jsonlog.
 	severity, message, statement, dbName, pid, remoteHost []byte
 	// pgmoat's events.
@@ -30,6 +30,8 @@ func (o *jsonObject) field(name []byte) *[]byte {
 		return &o.database
 	case "address":
 		return &o.address
+	case "connection":
+		return &o.connection
 	case "label":
 		return &o.label
 	case "ms":

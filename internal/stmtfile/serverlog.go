@@ -36,6 +36,7 @@ type serverLog struct {
 }
 
 type session struct {
+	process              string
 	user, database, host string
 	address              netip.Addr
 	// running is the hash of the statement that was logged at its start, or 0.
@@ -61,15 +62,15 @@ func (l *serverLog) sessionOf(e *logEntry) *session {
 		if len(l.sessions) >= maxSessions {
 			l.forgetSessions()
 		}
-		s = new(session)
-		l.sessions[string(e.process)] = s
+		s = &session{process: string(e.process)}
+		l.sessions[s.process] = s
 	}
 	// Without a process id, nothing ties one line to the next.
 	if len(e.process) == 0 {
 		s.user, s.database, s.host, s.address = "", "", "", netip.Addr{}
 	} else if bytes.HasPrefix(e.message, []byte("connection ")) {
 		if parts := connectionReceived.FindSubmatch(e.message); parts != nil {
-			*s, e.host = session{}, parts[1]
+			*s, e.host = session{process: s.process}, parts[1]
 		} else if parts := connectionAuthorized.FindSubmatch(e.message); parts != nil {
 			e.user, e.database = parts[1], parts[2]
 		}
@@ -98,7 +99,7 @@ func (l *serverLog) forgetSessions() {
 func (l *serverLog) add(e *logEntry) error {
 	s, before := l.sessionOf(e), l.records
 	l.hint = "the server logs statements only if log_statement or log_min_duration_statement is set, and lc_messages must be English"
-	l.record = Record{Line: e.line, User: s.user, Database: s.database, Address: s.address}
+	l.record = Record{Line: e.line, User: s.user, Database: s.database, Address: s.address, Connection: s.process, Origin: FromLog}
 	var err error
 	switch {
 	case e.severity == "LOG":

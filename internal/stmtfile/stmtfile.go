@@ -30,7 +30,10 @@ type Record struct {
 	Line           int
 	User, Database string
 	Address        netip.Addr
-	Label          Label
+	// Connection is the process or session id that a log gives, or a recording's "connection".
+	Connection string
+	Origin     Origin
+	Label      Label
 	// Plan is the Plan object of EXPLAIN (FORMAT JSON).
 	Plan json.RawMessage
 	// MS is the run time in milliseconds, if HasMS.
@@ -47,6 +50,17 @@ type Event struct {
 	// Rule is the strongest rule that matched.
 	Rule string
 }
+
+// Origin says what kind of file a record is from. Logs and recordings hold
+// traffic in the order in which it was sent; a script is only text.
+type Origin uint8
+
+// The origins.
+const (
+	FromScript    Origin = iota
+	FromRecording        // JSON Lines or CSV with a column of SQL
+	FromLog
+)
 
 // Label says whether a statement is an attack.
 type Label uint8
