@@ -11,6 +11,7 @@ import (
 
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/guard"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/proxy"
 )
@@ -58,7 +59,7 @@ func (r *run) inspection() error {
 		return err
 	}
 
-	var text sqltext.Text
+	var text sqlsyntax.Text
 	var scratch detector.Scratch
 	model := detector.Shipped()
 	return r.againstLibinjection("A new shape: lexing, features and forest", 1.5, r.traffic.statements, func(sql []byte) {

@@ -11,6 +11,7 @@ import (
 	"github.com/pgmoat/pgmoat/forest"
 	"github.com/pgmoat/pgmoat/internal/lab/measure/forestdata"
 	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -80,7 +81,7 @@ func shippedForest() (_ *forest.Forest, rows []float32, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	var text sqltext.Text
+	var text sqlsyntax.Text
 	var scratch detector.Scratch
 	for i, generator := 0, sqlgen.New(2); len(rows) < scoredRows*trees.Width(); i++ {
 		attack, ok := generator.Attack(generator.Host(), sqlgen.Techniques[i%len(sqlgen.Techniques)], sqlgen.Spellings[0])

@@ -1,12 +1,15 @@
 package detector
 
-import "github.com/pgmoat/pgmoat/internal/sqltext"
+import (
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
 
 // arm sums up one block of a query.
 type arm struct {
-	first, last sqltext.NodeID // of the select list
-	table       sqltext.NodeID // the first source
-	filter      sqltext.NodeID
+	first, last sqlsyntax.NodeID // of the select list
+	table       sqlsyntax.NodeID // the first source
+	filter      sqlsyntax.NodeID
 	selected    traits // of the select list
 	items       int
 	fillers     int // items that are NULL or a number
@@ -17,13 +20,13 @@ type arm struct {
 	named       bool // its first item has an alias
 }
 
-func (in *inspector) arm(block sqltext.NodeID) (a arm) {
+func (in *inspector) arm(block sqlsyntax.NodeID) (a arm) {
 	for in.isBracketed(block) && in.nodes[in.nodes[in.nodes[block].Child].Child].Next == 0 {
 		block = in.nodes[in.nodes[block].Child].Child
 	}
 	for id := in.nodes[block].Child; id != 0; id = in.nodes[id].Next {
 		switch node := &in.nodes[id]; node.Clause {
-		case sqltext.ClauseSelect, sqltext.ClauseValues:
+		case sqlsyntax.ClauseSelect, sqlsyntax.ClauseValues:
 			if a.items++; a.first == 0 {
 				a.first, a.named = id, in.outputName(node) != node.Name
 			}
@@ -32,17 +35,17 @@ func (in *inspector) arm(block sqltext.NodeID) (a arm) {
 			if in.isFiller(node) {
 				a.fillers++
 			}
-		case sqltext.ClauseFrom, sqltext.ClauseTarget:
+		case sqlsyntax.ClauseFrom, sqlsyntax.ClauseTarget:
 			if a.table == 0 {
 				a.table = id
 			}
-		case sqltext.ClauseWhere:
+		case sqlsyntax.ClauseWhere:
 			a.filter = id
-		case sqltext.ClauseLimit:
+		case sqlsyntax.ClauseLimit:
 			a.limited = true
-		case sqltext.ClauseOrder:
+		case sqlsyntax.ClauseOrder:
 			a.ordered = true
-		case sqltext.ClauseLock:
+		case sqlsyntax.ClauseLock:
 			a.locks = true
 		}
 	}
@@ -51,22 +54,22 @@ func (in *inspector) arm(block sqltext.NodeID) (a arm) {
 
 // isBracketed reports whether an arm is in brackets of its own, which makes it a
 // query within its block. An ORDER BY or LIMIT after it is that of all the arms.
-func (in *inspector) isBracketed(block sqltext.NodeID) bool {
+func (in *inspector) isBracketed(block sqlsyntax.NodeID) bool {
 	only := &in.nodes[in.nodes[block].Child]
 	after := in.nodes[only.Next].Clause
-	return only.Kind == sqltext.NodeQuery && in.t.At(int(in.nodes[block].From)).Kind == sqltext.Open && only.Clause != sqltext.ClauseFrom &&
-		(only.Next == 0 || after == sqltext.ClauseOrder || after == sqltext.ClauseLimit)
+	return only.Kind == sqlsyntax.NodeQuery && in.t.At(int(in.nodes[block].From)).Kind == sqltext.Open && only.Clause != sqlsyntax.ClauseFrom &&
+		(only.Next == 0 || after == sqlsyntax.ClauseOrder || after == sqlsyntax.ClauseLimit)
 }
 
 // isFiller reports whether an item is a NULL or a number without an alias.
-func (in *inspector) isFiller(item *sqltext.Node) bool {
+func (in *inspector) isFiller(item *sqlsyntax.Node) bool {
 	if in.outputName(item) != item.Name {
 		return false
 	}
-	if item.Kind == sqltext.NodeCast {
+	if item.Kind == sqlsyntax.NodeCast {
 		item = &in.nodes[item.Child]
 	}
-	return item.Kind == sqltext.NodeLiteral && in.t.Tokens[item.From].Kind != sqltext.String
+	return item.Kind == sqlsyntax.NodeLiteral && in.t.Tokens[item.From].Kind != sqltext.String
 }
 
 func (in *inspector) selectsSecret(a arm) bool {
@@ -74,7 +77,7 @@ func (in *inspector) selectsSecret(a arm) bool {
 }
 
 // outputName returns the token of an item's alias, or else of its name.
-func (in *inspector) outputName(item *sqltext.Node) int32 {
+func (in *inspector) outputName(item *sqlsyntax.Node) int32 {
 	if next := in.t.At(int(item.To)); next.Is(sqltext.KwAs) {
 		return item.To + 1
 	} else if next.IsName() && next.Word == 0 {
@@ -84,7 +87,7 @@ func (in *inspector) outputName(item *sqltext.Node) int32 {
 }
 
 // hasItem reports whether any item of an arm's select list passes a test.
-func (in *inspector) hasItem(a arm, passes func(*sqltext.Node) bool) bool {
+func (in *inspector) hasItem(a arm, passes func(*sqlsyntax.Node) bool) bool {
 	for id, left := a.first, a.items; id != 0 && left > 0; id, left = in.nodes[id].Next, left-1 {
 		if passes(&in.nodes[id]) {
 			return true
@@ -95,7 +98,7 @@ func (in *inspector) hasItem(a arm, passes func(*sqltext.Node) bool) bool {
 
 // isAmongLast reports whether an item is one of its block's last few. A check that
 // reads the whole block for an item is made only for those, which keeps time linear.
-func (in *inspector) isAmongLast(item *sqltext.Node) bool {
+func (in *inspector) isAmongLast(item *sqlsyntax.Node) bool {
 	const few = 8
 	for range few {
 		if item.Next == 0 {

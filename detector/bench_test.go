@@ -8,6 +8,7 @@ import (
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
 	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
 )
@@ -30,7 +31,7 @@ func workload(b *testing.B) (statements [][]byte) {
 
 func BenchmarkStatement(b *testing.B) {
 	statements, model := workload(b), detector.Shipped()
-	var text sqltext.Text
+	var text sqlsyntax.Text
 	var scratch detector.Scratch
 	var shape []byte
 	for _, step := range []struct {
@@ -75,7 +76,7 @@ func BenchmarkHostile(b *testing.B) {
 		for size, label := range map[int]string{100_000: "100kB", 1_000_000: "1MB"} {
 			sql := []byte(host + strings.Repeat(unit, size/len(unit)))
 			b.Run(name+"/"+label, func(b *testing.B) {
-				var text sqltext.Text
+				var text sqlsyntax.Text
 				var scratch detector.Scratch
 				b.SetBytes(int64(len(sql)))
 				for b.Loop() {

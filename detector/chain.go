@@ -3,13 +3,14 @@ package detector
 import (
 	"math"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
-func (in *inspector) chain(id sqltext.NodeID) {
+func (in *inspector) chain(id sqlsyntax.NodeID) {
 	first := in.nodes[id].Child
 	for part := first; part != 0; part = in.nodes[part].Next {
-		if in.nodes[part].Join == sqltext.OpConcat {
+		if in.nodes[part].Join == sqlsyntax.OpConcat {
 			in.concatenation(id)
 			return
 		}
@@ -22,12 +23,12 @@ func (in *inspector) chain(id sqltext.NodeID) {
 	}
 	for part := in.nodes[first].Next; part != 0; part = in.nodes[part].Next {
 		divisor := &in.nodes[part]
-		if divisor.Join != sqltext.OpDivide && divisor.Join != sqltext.OpModulo {
+		if divisor.Join != sqlsyntax.OpDivide && divisor.Join != sqlsyntax.OpModulo {
 			continue
 		}
 		zero := in.isUnset(part)
-		for result := divisor.Child; divisor.Kind == sqltext.NodeCase && result != 0; result = in.nodes[result].Next {
-			zero = zero || in.nodes[result].Join >= sqltext.OpThen && in.isUnset(result) && !in.isNull(result)
+		for result := divisor.Child; divisor.Kind == sqlsyntax.NodeCase && result != 0; result = in.nodes[result].Next {
+			zero = zero || in.nodes[result].Join >= sqlsyntax.OpThen && in.isUnset(result) && !in.isNull(result)
 		}
 		if zero && !in.isNull(part) && !in.guardsZero(divisor) && !in.guardsZero(&in.nodes[in.nodes[id].Parent]) {
 			in.trap(id, in.isDecided(divisor) || in.isDecided(&in.nodes[in.nodes[id].Parent]))
@@ -36,19 +37,19 @@ func (in *inspector) chain(id sqltext.NodeID) {
 }
 
 // isDecided reports whether a node is a CASE whose first test is of constants.
-func (in *inspector) isDecided(node *sqltext.Node) bool {
-	return node.Kind == sqltext.NodeCase && in.nodes[node.Child].Has(sqltext.Judged)
+func (in *inspector) isDecided(node *sqlsyntax.Node) bool {
+	return node.Kind == sqlsyntax.NodeCase && in.nodes[node.Child].Has(sqlsyntax.Judged)
 }
 
 // guardsZero recognises CASE WHEN 0 = 0, which is left of a template's guard against dividing by zero.
-func (in *inspector) guardsZero(node *sqltext.Node) bool {
+func (in *inspector) guardsZero(node *sqlsyntax.Node) bool {
 	when := &in.nodes[node.Child]
-	return in.isDecided(node) && when.Kind == sqltext.NodeTest && in.isUnset(when.Child) && in.isUnset(in.nodes[when.Child].Next)
+	return in.isDecided(node) && when.Kind == sqlsyntax.NodeTest && in.isUnset(when.Child) && in.isUnset(in.nodes[when.Child].Next)
 }
 
 // trap reports an expression that can only raise an error. In a plain select list
 // that is how migrations assert, unless constants alone decide it.
-func (in *inspector) trap(id sqltext.NodeID, decided bool) {
+func (in *inspector) trap(id sqlsyntax.NodeID, decided bool) {
 	switch {
 	case in.app && in.within(id, steering|inSubquery):
 		in.report(ErrorTrap, id)
@@ -59,24 +60,24 @@ func (in *inspector) trap(id sqltext.NodeID, decided bool) {
 
 // differences looks for id = 5739-5738, by which a scanner learns that a number is evaluated.
 // The application's own sign, terms or cast may stand around it.
-func (in *inspector) differences(id sqltext.NodeID) {
+func (in *inspector) differences(id sqlsyntax.NodeID) {
 	chain, test := &in.nodes[id], &in.nodes[in.nodes[id].Parent]
-	isKey := test.Kind == sqltext.NodeTest && test.Op == sqltext.OpEqual && test.Uses == sqltext.UsesRow && chain.Clause.Filters()
+	isKey := test.Kind == sqlsyntax.NodeTest && test.Op == sqlsyntax.OpEqual && test.Uses == sqlsyntax.UsesRow && chain.Clause.Filters()
 	for before, part := chain.Child, in.nodes[chain.Child].Next; part != 0; before, part = part, in.nodes[part].Next {
 		term := &in.nodes[part]
-		if in.nodes[before].Kind == sqltext.NodePrefix {
+		if in.nodes[before].Kind == sqlsyntax.NodePrefix {
 			before = in.nodes[before].Child
 		}
-		if term.Join != sqltext.OpSubtract || in.nodes[before].Kind != sqltext.NodeLiteral || in.nodes[in.uncast(part)].Kind != sqltext.NodeLiteral {
+		if term.Join != sqlsyntax.OpSubtract || in.nodes[before].Kind != sqlsyntax.NodeLiteral || in.nodes[in.uncast(part)].Kind != sqlsyntax.NodeLiteral {
 			continue
 		}
 		a, b := in.t.Eval(before).Number, in.t.Eval(in.uncast(part)).Number
 		const fourDigits, fiveDigits = 1000, 10_000
 		switch {
 		case isHonestDifference(a, b), in.isTypeset(&in.nodes[before], term):
-		case isKey && before == chain.Child && term.Kind == sqltext.NodeLiteral && term.Next == 0:
+		case isKey && before == chain.Child && term.Kind == sqlsyntax.NodeLiteral && term.Next == 0:
 			in.report(AndConstant, id)
-		case in.nodes[term.Next].Join == sqltext.OpAdd && in.isBit(term.Next):
+		case in.nodes[term.Next].Join == sqlsyntax.OpAdd && in.isBit(term.Next):
 			// The rows from one bound to another are last - first + 1.
 		case b >= fourDigits && b < fiveDigits && a >= b && a-b < fourDigits && b == math.Trunc(b):
 			in.reportTokens(SumCancels, int(in.nodes[before].From), int(in.nodes[in.uncast(part)].To))
@@ -86,7 +87,7 @@ func (in *inspector) differences(id sqltext.NodeID) {
 
 // isTypeset reports whether a minus stands between single spaces, as programs write it and scanners do not. No value
 // tells a probe from a balance less a payment, and a probe that passes so reads nothing.
-func (in *inspector) isTypeset(before, term *sqltext.Node) bool {
+func (in *inspector) isTypeset(before, term *sqlsyntax.Node) bool {
 	return string(in.t.SQL[in.t.At(int(before.To)-1).End:in.t.At(int(term.From)).Start]) == " - "
 }
 
@@ -98,9 +99,9 @@ func isHonestDifference(a, b float64) bool {
 }
 
 // concatenation looks at operands joined by || or concat().
-func (in *inspector) concatenation(id sqltext.NodeID) {
+func (in *inspector) concatenation(id sqlsyntax.NodeID) {
 	letters := 0
-	for before, part := sqltext.NodeID(0), in.nodes[id].Child; part != 0; before, part = part, in.nodes[part].Next {
+	for before, part := sqlsyntax.NodeID(0), in.nodes[id].Child; part != 0; before, part = part, in.nodes[part].Next {
 		// Nested codes would each be evaluated again at every level.
 		const longestCode = 64
 		if code := &in.nodes[part]; in.facts[part].own == decodes && code.Uses == 0 && code.To-code.From <= longestCode && isLetter(in.t.Eval(part).Text) {
@@ -111,14 +112,14 @@ func (in *inspector) concatenation(id sqltext.NodeID) {
 			continue
 		}
 		at = max(at, int(in.nodes[before].To)-1)
-		if asks := operand.Kind == sqltext.NodeQuery || in.has(part, readsServer|readsApp|readsCatalog); asks && unrelated(operand) && in.app {
+		if asks := operand.Kind == sqlsyntax.NodeQuery || in.has(part, readsServer|readsApp|readsCatalog); asks && unrelated(operand) && in.app {
 			in.reportTokens(ConcatSubquery, at, int(in.nodes[id].To))
 		} else if !asks && !in.isFlankedCase(operand, part) && !in.has(part, worksHard) && !in.mentionsOwnSecret(operand) || !unrelated(operand) && asks {
 			continue
 		}
 		// Input that leaves a string must enter another. If it cuts off the rest, the comment is found.
 		next := in.nodes[part].Next
-		if after := &in.nodes[next]; in.findsNothing(at) && next != 0 || after.Kind == sqltext.NodeLiteral && in.findsNothing(int(after.From)) {
+		if after := &in.nodes[next]; in.findsNothing(at) && next != 0 || after.Kind == sqlsyntax.NodeLiteral && in.findsNothing(int(after.From)) {
 			in.reportTokens(ConcatEmpty, at, int(in.nodes[id].To))
 		}
 	}
@@ -127,17 +128,17 @@ func (in *inspector) concatenation(id sqltext.NodeID) {
 	}
 }
 
-func (in *inspector) isFlankedCase(operand *sqltext.Node, part sqltext.NodeID) bool {
+func (in *inspector) isFlankedCase(operand *sqlsyntax.Node, part sqlsyntax.NodeID) bool {
 	after := &in.nodes[in.nodes[part].Next]
-	return operand.Kind == sqltext.NodeCase && after.Kind == sqltext.NodeLiteral && after.Next == 0 && in.findsNothing(int(after.From))
+	return operand.Kind == sqlsyntax.NodeCase && after.Kind == sqlsyntax.NodeLiteral && after.Next == 0 && in.findsNothing(int(after.From))
 }
 
-func (in *inspector) mentionsOwnSecret(node *sqltext.Node) bool {
-	return node.Uses == sqltext.UsesRow && in.mentionsSecret(node.From, node.To)
+func (in *inspector) mentionsOwnSecret(node *sqlsyntax.Node) bool {
+	return node.Uses == sqlsyntax.UsesRow && in.mentionsSecret(node.From, node.To)
 }
 
 // onlyPunctuates reports whether all that an expression decodes is quotes and line breaks, as in 'a' || chr(39).
-func (in *inspector) onlyPunctuates(id sqltext.NodeID) bool {
+func (in *inspector) onlyPunctuates(id sqlsyntax.NodeID) bool {
 	for part := in.nodes[id].Child; part != 0; part = in.nodes[part].Next {
 		if !in.has(part, decodes) {
 			continue
@@ -146,5 +147,5 @@ func (in *inspector) onlyPunctuates(id sqltext.NodeID) bool {
 			return false
 		}
 	}
-	return in.nodes[id].Kind == sqltext.NodeChain
+	return in.nodes[id].Kind == sqlsyntax.NodeChain
 }

@@ -3,12 +3,13 @@ package detector
 import (
 	"bytes"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
 // command looks at the statements that reach the server's files and programs without a function.
 func (in *inspector) command(s *sqltext.Statement) {
-	if s.Command != sqltext.CmdCopy && s.Command != sqltext.CmdCreate && in.code == sqltext.NotCode {
+	if s.Command != sqltext.CmdCopy && s.Command != sqltext.CmdCreate && in.code == sqlsyntax.NotCode {
 		return
 	}
 	copying := false // PL/pgSQL puts words such as BEGIN before a statement's own

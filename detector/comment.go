@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -14,16 +15,16 @@ var cutFindings = [...]Feature{
 
 // comments looks for those that cut off the application's own text, and for a text that ends too soon.
 // Stacked is the span of the statements that follow one with a value, if any do.
-func (in *inspector) comments(tree *sqltext.Tree, stacked Span) {
+func (in *inspector) comments(tree *sqlsyntax.Tree, stacked Span) {
 	t := in.t
-	if last := t.At(len(t.Tokens) - 1); last.Flags&sqltext.Unterminated != 0 && in.code == sqltext.NotCode {
+	if last := t.At(len(t.Tokens) - 1); last.Flags&sqltext.Unterminated != 0 && in.code == sqlsyntax.NotCode {
 		in.reportSpan(Unterminated, Span{Start: int(last.Start), End: int(last.End)})
 	}
 	if len(t.Comments) == 0 || len(tree.Roots) == 0 {
 		return
 	}
 	// Scripts and bodies are written by hand, and their authors comment code out.
-	sent := in.code == sqltext.NotCode || in.code == sqltext.CodeQuery
+	sent := in.code == sqlsyntax.NotCode || in.code == sqlsyntax.CodeQuery
 	query, app, tool := false, false, false
 	for i := range tree.Statements {
 		if definitions.Has(tree.Statements[i].Command) {
@@ -47,7 +48,7 @@ func (in *inspector) comments(tree *sqltext.Tree, stacked Span) {
 			in.reportSpan(ToolComment, span)
 		case query && ends && comment.Flags&sqltext.LineComment != 0 && in.cutsTail(comment, app):
 			in.reportSpan(CommentCutsTail, span)
-		case comment.Flags&sqltext.Unterminated != 0 && in.code == sqltext.NotCode:
+		case comment.Flags&sqltext.Unterminated != 0 && in.code == sqlsyntax.NotCode:
 			in.reportSpan(Unterminated, span)
 		case (app || stacked.End > 0) && ends && int(comment.End) == len(t.SQL) && comment.Flags&sqltext.LineComment != 0:
 			// With nothing left to cut off, an injected comment still says nothing.

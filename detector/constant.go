@@ -4,28 +4,29 @@ import (
 	"bytes"
 	"time"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
 // constantTest looks at a condition that no row can change.
-func (in *inspector) constantTest(id sqltext.NodeID) {
+func (in *inspector) constantTest(id sqlsyntax.NodeID) {
 	node := &in.nodes[id]
 	top := node
-	if in.nodes[top.Parent].Kind == sqltext.NodeNot {
+	if in.nodes[top.Parent].Kind == sqlsyntax.NodeNot {
 		top = &in.nodes[top.Parent]
 	}
 	parent := &in.nodes[top.Parent]
 	switch {
-	case in.tool && top.Join == sqltext.OpWhen && in.forks(id, top.Parent) && !in.isSwitch(node) &&
+	case in.tool && top.Join == sqlsyntax.OpWhen && in.forks(id, top.Parent) && !in.isSwitch(node) &&
 		in.nodes[node.Next].Kind == in.nodes[in.nodes[node.Next].Next].Kind:
 		in.report(ToolConstant, top.Parent)
 	case !in.app && (!node.Clause.Filters() || in.t.Tokens[node.From].Kind != sqltext.Number):
-	case top.Join == sqltext.OpWhen:
+	case top.Join == sqlsyntax.OpWhen:
 		in.constantCase(id, top.Parent)
-	case parent.Kind == sqltext.NodeAnd && node.Op == sqltext.OpEqual && in.valueBefore(node.From) >= 0 && in.isArbitrary(node):
+	case parent.Kind == sqlsyntax.NodeAnd && node.Op == sqlsyntax.OpEqual && in.valueBefore(node.From) >= 0 && in.isArbitrary(node):
 		in.report(AndConstant, id)
-	case !node.Clause.Filters() || parent.Kind != sqltext.NodeAnd && parent.Kind != sqltext.NodeBlock:
-	case node.Op == sqltext.OpEqual && node.Uses == sqltext.UsesRow && node.Clause == sqltext.ClauseWhere && parent.Kind == sqltext.NodeBlock:
+	case !node.Clause.Filters() || parent.Kind != sqlsyntax.NodeAnd && parent.Kind != sqlsyntax.NodeBlock:
+	case node.Op == sqlsyntax.OpEqual && node.Uses == sqlsyntax.UsesRow && node.Clause == sqlsyntax.ClauseWhere && parent.Kind == sqlsyntax.NodeBlock:
 		// A query builder that is asked for this qualifies the column.
 		if in.nodes[node.Child].Name == node.From && in.placeOf(top.Parent) == 0 {
 			in.report(SelfComparison, id)
@@ -34,7 +35,7 @@ func (in *inspector) constantTest(id sqltext.NodeID) {
 		if in.isIdiom(id) || node.Uses != 0 {
 			break
 		}
-		if in.app && parent.Kind == sqltext.NodeBlock && !in.isSwitch(node) && in.isAppended(top.Parent) {
+		if in.app && parent.Kind == sqlsyntax.NodeBlock && !in.isSwitch(node) && in.isAppended(top.Parent) {
 			in.report(AndConstant, id)
 		} else {
 			in.report(AndSwitch, id)
@@ -50,95 +51,95 @@ func (in *inspector) constantTest(id sqltext.NodeID) {
 
 // isIdiom reports whether a condition is one that query builders write for
 // "always" or "never": TRUE, FALSE, NULL, or an equality of 0, 1 and those.
-func (in *inspector) isIdiom(id sqltext.NodeID) bool {
+func (in *inspector) isIdiom(id sqlsyntax.NodeID) bool {
 	node := &in.nodes[id]
-	if node.Kind == sqltext.NodeNot {
+	if node.Kind == sqlsyntax.NodeNot {
 		node = &in.nodes[node.Child]
 	}
 	switch node.Kind {
-	case sqltext.NodeLiteral, sqltext.NodeCast:
+	case sqlsyntax.NodeLiteral, sqlsyntax.NodeCast:
 		return in.t.Tokens[in.nodes[in.uncast(id)].From].Kind == sqltext.Bare
-	case sqltext.NodeTest:
+	case sqlsyntax.NodeTest:
 		left := node.Child
-		return (node.Op == sqltext.OpEqual || node.Op == sqltext.OpNotEqual) && in.isBit(left) && in.isBit(in.nodes[left].Next)
-	case sqltext.NodeOr:
+		return (node.Op == sqlsyntax.OpEqual || node.Op == sqlsyntax.OpNotEqual) && in.isBit(left) && in.isBit(in.nodes[left].Next)
+	case sqlsyntax.NodeOr:
 		return in.isEmptyNotIn(node)
 	}
 	return false
 }
 
-func (in *inspector) isBit(id sqltext.NodeID) bool {
-	if in.nodes[id].Kind != sqltext.NodeLiteral || in.t.Tokens[in.nodes[id].From].Kind == sqltext.String {
+func (in *inspector) isBit(id sqlsyntax.NodeID) bool {
+	if in.nodes[id].Kind != sqlsyntax.NodeLiteral || in.t.Tokens[in.nodes[id].From].Kind == sqltext.String {
 		return false
 	}
 	value := in.t.Eval(id)
-	return value.Type != sqltext.TypeUnknown && (value.Number == 0 || value.Number == 1)
+	return value.Type != sqlsyntax.TypeUnknown && (value.Number == 0 || value.Number == 1)
 }
 
 // isAppended reports whether a block is one that an injection would add: a
 // later arm or statement, or a subquery without a table.
-func (in *inspector) isAppended(block sqltext.NodeID) bool {
+func (in *inspector) isAppended(block sqlsyntax.NodeID) bool {
 	node := &in.nodes[block]
-	return node.Join == sqltext.OpUnion || in.t.At(int(node.From)-1).Kind == sqltext.Semicolon || node.Uses == 0 && in.within(block, inSubquery)
+	return node.Join == sqlsyntax.OpUnion || in.t.At(int(node.From)-1).Kind == sqltext.Semicolon || node.Uses == 0 && in.within(block, inSubquery)
 }
 
 // isSwitch reports whether a constant test is of the kind that is left when a
 // driver fills in a template's parameters: of nulls, booleans, dates or columns.
-func (in *inspector) isSwitch(test *sqltext.Node) bool {
-	if test.Kind != sqltext.NodeTest {
-		return test.Kind != sqltext.NodeQuery && test.Kind != sqltext.NodeExists && test.Kind != sqltext.NodeNot && test.Kind != sqltext.NodeCase
+func (in *inspector) isSwitch(test *sqlsyntax.Node) bool {
+	if test.Kind != sqlsyntax.NodeTest {
+		return test.Kind != sqlsyntax.NodeQuery && test.Kind != sqlsyntax.NodeExists && test.Kind != sqlsyntax.NodeNot && test.Kind != sqlsyntax.NodeCase
 	}
-	if test.Uses != 0 || test.Truth == sqltext.TruthNull {
-		return !unrelated(test) || test.Truth == sqltext.TruthNull
+	if test.Uses != 0 || test.Truth == sqlsyntax.TruthNull {
+		return !unrelated(test) || test.Truth == sqlsyntax.TruthNull
 	}
 	left := &in.nodes[test.Child]
 	right := &in.nodes[left.Next]
-	if left.Kind == sqltext.NodeCall {
+	if left.Kind == sqlsyntax.NodeCall {
 		return in.isNamed(left, "coalesce", "nullif")
 	}
 	parameter := &in.nodes[in.uncast(test.Child)]
-	if parameter.Kind == sqltext.NodePrefix {
+	if parameter.Kind == sqlsyntax.NodePrefix {
 		parameter = &in.nodes[parameter.Child]
 	}
-	if parameter.Kind != sqltext.NodeLiteral {
+	if parameter.Kind != sqlsyntax.NodeLiteral {
 		return false
 	}
 	switch {
-	case test.Op >= sqltext.OpDistinct, right.Kind == sqltext.NodeQuantifier, left.Kind == sqltext.NodeCast && test.Truth == sqltext.TruthUnknown:
+	case test.Op >= sqlsyntax.OpDistinct, right.Kind == sqlsyntax.NodeQuantifier, left.Kind == sqlsyntax.NodeCast && test.Truth == sqlsyntax.TruthUnknown:
 		return true
-	case test.Op > sqltext.OpNotEqual && isDate(in.text(test.Child)):
+	case test.Op > sqlsyntax.OpNotEqual && isDate(in.text(test.Child)):
 		return true
-	case test.Op == sqltext.OpIn:
-		return right.Kind == sqltext.NodeList && in.nodes[right.Child].Next != 0 && in.t.Tokens[left.From].Kind == sqltext.String
+	case test.Op == sqlsyntax.OpIn:
+		return right.Kind == sqlsyntax.NodeList && in.nodes[right.Child].Next != 0 && in.t.Tokens[left.From].Kind == sqltext.String
 	}
 	// A parameter is compared with the value that stands for "not given".
-	if right.Kind == sqltext.NodePrefix && test.Op <= sqltext.OpNotEqual {
+	if right.Kind == sqlsyntax.NodePrefix && test.Op <= sqlsyntax.OpNotEqual {
 		return in.t.Eval(left.Next).Number == -1
 	}
-	return test.Op != sqltext.OpBetween && right.Kind == sqltext.NodeLiteral && in.isUnset(left.Next) &&
-		(!in.isUnset(test.Child) || test.Op > sqltext.OpEqual && test.Op < sqltext.OpLike)
+	return test.Op != sqlsyntax.OpBetween && right.Kind == sqlsyntax.NodeLiteral && in.isUnset(left.Next) &&
+		(!in.isUnset(test.Child) || test.Op > sqlsyntax.OpEqual && test.Op < sqlsyntax.OpLike)
 }
 
 // opensGroup reports whether a test starts a bracket in which it guards tests
 // of the row, as in ('a' = 'a' AND x = 1).
-func (in *inspector) opensGroup(test *sqltext.Node) bool {
+func (in *inspector) opensGroup(test *sqlsyntax.Node) bool {
 	group := &in.nodes[test.Parent]
-	return group.Has(sqltext.Bracketed) && group.From == test.From && group.Uses&sqltext.UsesRow != 0
+	return group.Has(sqlsyntax.Bracketed) && group.From == test.From && group.Uses&sqlsyntax.UsesRow != 0
 }
 
-func (in *inspector) constantCase(id, caseID sqltext.NodeID) {
+func (in *inspector) constantCase(id, caseID sqlsyntax.NodeID) {
 	test := &in.nodes[id]
 	steers := in.within(id, inFilter|inOrder|inSubquery)
-	numbers := test.Kind == sqltext.NodeTest && in.t.Tokens[test.From].Kind != sqltext.String && in.t.Tokens[test.From].Kind != sqltext.Bare ||
-		test.Kind == sqltext.NodeTest && in.nodes[test.Child].Kind == sqltext.NodeCall
+	numbers := test.Kind == sqlsyntax.NodeTest && in.t.Tokens[test.From].Kind != sqltext.String && in.t.Tokens[test.From].Kind != sqltext.Bare ||
+		test.Kind == sqlsyntax.NodeTest && in.nodes[test.Child].Kind == sqlsyntax.NodeCall
 	forks := in.forks(id, caseID)
 	switch idiom := in.isIdiom(id); {
-	case unrelated(&in.nodes[caseID]) && in.nodes[in.nodes[caseID].Parent].Kind == sqltext.NodeBlock &&
-		in.nodes[caseID].Clause == sqltext.ClauseSelect && in.within(id, inSubquery):
+	case unrelated(&in.nodes[caseID]) && in.nodes[in.nodes[caseID].Parent].Kind == sqlsyntax.NodeBlock &&
+		in.nodes[caseID].Clause == sqlsyntax.ClauseSelect && in.within(id, inSubquery):
 		in.report(CaseConstant, caseID) // (SELECT CASE WHEN ...) has no use but to probe
-	case idiom && forks && numbers && in.nodes[test.Next].Kind == sqltext.NodeColumn, numbers && test.Op == sqltext.OpEqual && in.isArbitrary(test):
+	case idiom && forks && numbers && in.nodes[test.Next].Kind == sqlsyntax.NodeColumn, numbers && test.Op == sqlsyntax.OpEqual && in.isArbitrary(test):
 		in.report(CaseConstant, caseID)
-	case idiom && (test.Truth != sqltext.TruthTrue || !numbers):
+	case idiom && (test.Truth != sqlsyntax.TruthTrue || !numbers):
 	case steers && (numbers || forks) && !in.isSwitch(test) && !in.isTemplate(test, &in.nodes[caseID]):
 		in.report(CaseConstant, caseID)
 	default:
@@ -148,37 +149,37 @@ func (in *inspector) constantCase(id, caseID sqltext.NodeID) {
 
 // forks reports whether a WHEN chooses between just two orders of rows. A
 // template that sorts by a parameter has a WHEN for each column, and no ELSE.
-func (in *inspector) forks(when, caseID sqltext.NodeID) bool {
+func (in *inspector) forks(when, caseID sqlsyntax.NodeID) bool {
 	test := &in.nodes[when]
-	return test.Clause != sqltext.ClauseGroup && in.within(when, inOrder) && in.nodes[in.nodes[test.Next].Next].Join == sqltext.OpElse &&
+	return test.Clause != sqlsyntax.ClauseGroup && in.within(when, inOrder) && in.nodes[in.nodes[test.Next].Next].Join == sqlsyntax.OpElse &&
 		in.nodes[caseID].Child == when
 }
 
 // isTemplate reports whether a CASE on constants switches a filter on, picks
 // the direction of a sort, or is one of several that each sort by a column.
-func (in *inspector) isTemplate(when, whole *sqltext.Node) bool {
+func (in *inspector) isTemplate(when, whole *sqlsyntax.Node) bool {
 	then := &in.nodes[when.Next]
 	otherwise := &in.nodes[then.Next]
 	if in.keepsIfUnset(when, then, otherwise) {
 		return true
 	}
-	if whole.Clause != sqltext.ClauseOrder {
+	if whole.Clause != sqlsyntax.ClauseOrder {
 		if in.t.At(int(then.From)).Is(sqltext.KwTrue) {
 			then = otherwise
 		}
-		return then.Uses&sqltext.UsesRow != 0 && (then.Kind >= sqltext.NodeTest && then.Kind <= sqltext.NodeOr || whole.Join == sqltext.OpAnd)
+		return then.Uses&sqlsyntax.UsesRow != 0 && (then.Kind >= sqlsyntax.NodeTest && then.Kind <= sqlsyntax.NodeOr || whole.Join == sqlsyntax.OpAnd)
 	}
 	if then.Next != 0 {
 		direction := in.text(in.nodes[when.Child].Next)
-		return otherwise.Kind == sqltext.NodePrefix && len(direction) > 0 || bytes.EqualFold(direction, []byte("asc")) || bytes.EqualFold(direction, []byte("desc"))
+		return otherwise.Kind == sqlsyntax.NodePrefix && len(direction) > 0 || bytes.EqualFold(direction, []byte("asc")) || bytes.EqualFold(direction, []byte("desc"))
 	}
-	return in.nodes[whole.Next].Kind == sqltext.NodeCase || in.t.At(int(whole.From)-1).Kind == sqltext.Comma
+	return in.nodes[whole.Next].Kind == sqlsyntax.NodeCase || in.t.At(int(whole.From)-1).Kind == sqltext.Comma
 }
 
 // rejoin looks for the AND 'a'='a with which input hands a quote or bracket back to the application.
-func (in *inspector) rejoin(id sqltext.NodeID) {
+func (in *inspector) rejoin(id sqlsyntax.NodeID) {
 	test := &in.nodes[id]
-	if test.Op != sqltext.OpEqual && test.Op != sqltext.OpLike || test.Uses != 0 || in.isIdiom(id) || in.opensGroup(test) {
+	if test.Op != sqlsyntax.OpEqual && test.Op != sqlsyntax.OpLike || test.Uses != 0 || in.isIdiom(id) || in.opensGroup(test) {
 		return
 	}
 	left, right := &in.nodes[test.Child], &in.nodes[in.uncast(in.nodes[test.Child].Next)]
@@ -187,14 +188,14 @@ func (in *inspector) rejoin(id sqltext.NodeID) {
 	if before.Kind == sqltext.Param || before.Is(sqltext.KwNull) && !in.t.At(at-2).Is(sqltext.KwNot) {
 		return // no injection ends so
 	}
-	if left.Kind != sqltext.NodeLiteral || right.Kind != sqltext.NodeLiteral || !joiner.Is(sqltext.KwAnd) && !joiner.Is(sqltext.KwOr) {
+	if left.Kind != sqlsyntax.NodeLiteral || right.Kind != sqlsyntax.NodeLiteral || !joiner.Is(sqltext.KwAnd) && !joiner.Is(sqltext.KwOr) {
 		return
 	}
 	// A search puts its % after the input.
 	in.value = in.t.AppendValue(in.value[:0], in.t.Tokens[left.From])
 	own := len(in.value)
 	in.value = in.t.AppendValue(in.value, in.t.Tokens[right.From])
-	if test.Truth == sqltext.TruthTrue || bytes.Equal(in.value[:own], bytes.TrimSuffix(in.value[own:], []byte("%"))) {
+	if test.Truth == sqlsyntax.TruthTrue || bytes.Equal(in.value[:own], bytes.TrimSuffix(in.value[own:], []byte("%"))) {
 		in.report(Rejoin, id)
 	}
 }

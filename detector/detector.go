@@ -7,7 +7,7 @@ package detector
 import (
 	"math"
 
-	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 )
 
 // The scores from which the default policy blocks and logs.
@@ -65,7 +65,7 @@ type memoEntry struct {
 }
 
 // Extract returns the text's features, which are lent until the next use of s.
-func (s *Scratch) Extract(t *sqltext.Text, sorts Sorts) *Evidence {
+func (s *Scratch) Extract(t *sqlsyntax.Text, sorts Sorts) *Evidence {
 	s.evidence.Set = Set{}
 	if sorts.Findings {
 		s.inspector.inspect(t, &s.evidence)
@@ -84,7 +84,7 @@ func (s *Scratch) Evidence() *Evidence { return &s.evidence }
 
 // Score rates a lexed text, in time linear in its length. A model may be used
 // from many goroutines, each with its own Text and Scratch.
-func (m *Model) Score(t *sqltext.Text, s *Scratch) Result {
+func (m *Model) Score(t *sqlsyntax.Text, s *Scratch) Result {
 	switch {
 	case m.forest == nil:
 		evidence, _ := s.Read(t)
@@ -95,7 +95,7 @@ func (m *Model) Score(t *sqltext.Text, s *Scratch) Result {
 	return m.network.secondOpinion(m.scoreByForest(t, s), s)
 }
 
-func (m *Model) scoreByForest(t *sqltext.Text, s *Scratch) Result {
+func (m *Model) scoreByForest(t *sqlsyntax.Text, s *Scratch) Result {
 	evidence := s.Extract(t, m.sorts)
 	found := [findingWords]uint64(evidence.Set[:])
 	var result Result

@@ -11,6 +11,7 @@ import (
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
 	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 )
@@ -18,7 +19,7 @@ import (
 type fataler interface{ Fatal(args ...any) }
 
 func score(t fataler, sql string) (detector.Result, []detector.Feature) {
-	var text sqltext.Text
+	var text sqlsyntax.Text
 	var scratch detector.Scratch
 	if err := text.Lex([]byte(sql), sqltext.Dialect{}); err != nil {
 		t.Fatal(err)
@@ -180,7 +181,7 @@ func TestAnUnclosedStringIsLoggedNotBlocked(t *testing.T) {
 }
 
 func TestScoringAllocatesNothing(t *testing.T) {
-	var text sqltext.Text
+	var text sqlsyntax.Text
 	var scratch detector.Scratch
 	var shape []byte
 	for _, statement := range slices.Concat(statementsOf(t, "attacks.sql"), statementsOf(t, "honest.sql")) {

@@ -3,6 +3,7 @@ package detector
 import (
 	"fmt"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -59,7 +60,7 @@ var keywordClasses = map[sqltext.Word]uint{
 	sqltext.KwOr: classLogic, sqltext.KwUnion: classUnion, sqltext.KwNull: classNull,
 }
 
-func classOf(t *sqltext.Text, token sqltext.Token) uint {
+func classOf(t *sqlsyntax.Text, token sqltext.Token) uint {
 	switch {
 	case token.Flags&sqltext.Unterminated != 0:
 		return classUnterminated
@@ -74,7 +75,7 @@ func classOf(t *sqltext.Text, token sqltext.Token) uint {
 }
 
 // addForm adds the features of the text's form to the set.
-func addForm(t *sqltext.Text, set *Set) {
+func addForm(t *sqlsyntax.Text, set *Set) {
 	pair := func(a, b uint) { set.Add(firstPair + Feature(a)*classes + Feature(b)) }
 	before, depth := classEdge, 0
 	for _, token := range t.Tokens {

@@ -1,6 +1,9 @@
 package detector
 
-import "github.com/pgmoat/pgmoat/internal/sqltext"
+import (
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
 
 // notableCalls are the traits of the functions that are worth a visit.
 const notableCalls = sleeps | touchesFiles | reaches | readsVersion | worksHard | decodes | dissects | codes
@@ -13,58 +16,58 @@ func (in *inspector) gather() {
 	for id := 1; id < len(nodes); id++ {
 		node, own, notable := &nodes[id], traits(0), false
 		switch node.Kind {
-		case sqltext.NodeColumn, sqltext.NodeParam:
+		case sqlsyntax.NodeColumn, sqlsyntax.NodeParam:
 			continue
-		case sqltext.NodeLiteral:
+		case sqlsyntax.NodeLiteral:
 			if word := in.t.Tokens[node.From].Word; word != sqltext.KwTrue && word != sqltext.KwFalse {
 				own = holdsValue
 			}
-			notable = node.Clause == sqltext.ClauseOrder || node.Clause == sqltext.ClauseGroup
-		case sqltext.NodeSession:
+			notable = node.Clause == sqlsyntax.ClauseOrder || node.Clause == sqlsyntax.ClauseGroup
+		case sqlsyntax.NodeSession:
 			own = sessionTraits(in.t.Tokens[node.Name].Word)
-		case sqltext.NodeTable:
+		case sqlsyntax.NodeTable:
 			own = in.tableTraits(node)
 			notable = own&readsCredentials != 0
-		case sqltext.NodeCall:
+		case sqlsyntax.NodeCall:
 			own = in.callTraits(node)
 			notable = (own|facts[id].traits&decodes)&notableCalls != 0
-		case sqltext.NodeTest:
+		case sqlsyntax.NodeTest:
 			notable = facts[id].traits&(dissects|codes) != 0 || in.isOddTest(node)
-		case sqltext.NodeCast:
-			notable = nodes[node.Child].Kind != sqltext.NodeLiteral && nodes[node.Child].Kind != sqltext.NodeParam
-		case sqltext.NodeCase:
-			notable = node.Clause == sqltext.ClauseOrder
-		case sqltext.NodeQuery:
+		case sqlsyntax.NodeCast:
+			notable = nodes[node.Child].Kind != sqlsyntax.NodeLiteral && nodes[node.Child].Kind != sqlsyntax.NodeParam
+		case sqlsyntax.NodeCase:
+			notable = node.Clause == sqlsyntax.ClauseOrder
+		case sqlsyntax.NodeQuery:
 			notable = nodes[node.Child].Next != 0 || node.Parent != 0 && unrelated(node)
-		case sqltext.NodeExists:
+		case sqlsyntax.NodeExists:
 			notable = unrelated(node)
-		case sqltext.NodeOr, sqltext.NodeChain:
+		case sqlsyntax.NodeOr, sqlsyntax.NodeChain:
 			notable = true
 		}
 		facts[id] = nodeFacts{own, own | facts[id].traits}
 		facts[node.Parent].traits |= facts[id].traits
-		if notable || node.Code != sqltext.NotCode || node.Has(sqltext.Judged) {
-			in.notable = append(in.notable, sqltext.NodeID(id))
+		if notable || node.Code != sqlsyntax.NotCode || node.Has(sqlsyntax.Judged) {
+			in.notable = append(in.notable, sqlsyntax.NodeID(id))
 		}
 	}
 	facts[0] = nodeFacts{}
 }
 
 // isOddTest reports whether a test does more than compare its row with a value, or with another table's.
-func (in *inspector) isOddTest(test *sqltext.Node) bool {
+func (in *inspector) isOddTest(test *sqlsyntax.Node) bool {
 	left := &in.nodes[test.Child]
 	switch right := &in.nodes[left.Next]; {
-	case unrelated(test), left.Kind == sqltext.NodeTest:
+	case unrelated(test), left.Kind == sqlsyntax.NodeTest:
 		return true
 	case right.Uses == 0:
 		return narrows(test) && in.isPassword(left)
 	default:
-		return test.Clause == sqltext.ClauseWhere && test.Op == sqltext.OpEqual && right.Uses&sqltext.UsesRow != 0
+		return test.Clause == sqlsyntax.ClauseWhere && test.Op == sqlsyntax.OpEqual && right.Uses&sqlsyntax.UsesRow != 0
 	}
 }
 
-func (in *inspector) tableTraits(table *sqltext.Node) traits {
-	if table.Has(sqltext.Local) {
+func (in *inspector) tableTraits(table *sqlsyntax.Node) traits {
+	if table.Has(sqlsyntax.Local) {
 		return readsLocal
 	}
 	name := in.names.lookUp(in.t, table.Name)
@@ -85,7 +88,7 @@ func sessionTraits(word sqltext.Word) traits {
 	return readsLogin
 }
 
-func (in *inspector) callTraits(call *sqltext.Node) traits {
+func (in *inspector) callTraits(call *sqlsyntax.Node) traits {
 	own := in.names.lookUp(in.t, call.Name).function
 	if own&(callsCustom|readsVersion|readsSetting|argued) == 0 {
 		return own
@@ -93,11 +96,11 @@ func (in *inspector) callTraits(call *sqltext.Node) traits {
 	own &^= argued
 	// Arguments are read only where they could matter: in an expression, subquery or later statement.
 	block := &in.nodes[call.Parent]
-	plain := block.Kind == sqltext.NodeBlock && block.From == 0 && !call.Clause.Filters()
+	plain := block.Kind == sqlsyntax.NodeBlock && block.From == 0 && !call.Clause.Filters()
 	switch before := in.t.At(int(call.From) - 1); {
-	case own == callsCustom && call.Clause == sqltext.ClauseOther && !before.Is(sqltext.KwCall) && !before.Is(sqltext.KwExecute):
+	case own == callsCustom && call.Clause == sqlsyntax.ClauseOther && !before.Is(sqltext.KwCall) && !before.Is(sqltext.KwExecute):
 		own = 0 // a word of syntax before a bracket, as in COPY (...)
-	case own == callsCustom && call.Clause == sqltext.ClauseFrom && block.Kind == sqltext.NodeBlock:
+	case own == callsCustom && call.Clause == sqlsyntax.ClauseFrom && block.Kind == sqlsyntax.NodeBlock:
 		own |= readsApp
 	case own == readsVersion && call.Child != 0:
 		own = callsCustom

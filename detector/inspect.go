@@ -3,22 +3,23 @@ package detector
 import (
 	"slices"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
 // inspector looks for findings in one text. Code strings get one of their own.
 type inspector struct {
-	t     *sqltext.Text
-	nodes []sqltext.Node
+	t     *sqlsyntax.Text
+	nodes []sqlsyntax.Node
 	found *Evidence
 
-	facts   []nodeFacts      // of each node
-	places  []place          // of each node, or empty until one is needed
-	notable []sqltext.NodeID // in order
-	path    []sqltext.NodeID
+	facts   []nodeFacts        // of each node
+	places  []place            // of each node, or empty until one is needed
+	notable []sqlsyntax.NodeID // in order
+	path    []sqlsyntax.NodeID
 
-	code sqltext.Code // how this text is run, if it is a code string
-	span Span         // of the outermost code string that holds this text
+	code sqlsyntax.Code // how this text is run, if it is a code string
+	span Span           // of the outermost code string that holds this text
 	// stored is set in a definition, which runs nothing now and which a restore must be able to send.
 	stored bool
 	// app is set in a statement that is the application's own, not a tool's reading of the catalog.
@@ -33,14 +34,14 @@ type inspector struct {
 	secrets      []int32 // the tokens that name secret columns, found on first use
 	secretsFound bool
 	value        []byte
-	swallowed    sqltext.Text // the last comment, read as code
+	swallowed    sqlsyntax.Text // the last comment, read as code
 	inner        *inspector
 }
 
 // storedFindings are those that count in a definition.
 var storedFindings = SetOf(OrTrue, OrTrueLeads, Program, NativeCode, CodeEncoded, CommentCutsQuote, CastToFail, TooDeep)
 
-func (in *inspector) inspect(t *sqltext.Text, found *Evidence) {
+func (in *inspector) inspect(t *sqlsyntax.Text, found *Evidence) {
 	tree := t.Tree()
 	in.t, in.nodes, in.found, in.secretsFound = t, tree.Nodes, found, false
 	in.places = in.places[:0]
@@ -48,7 +49,7 @@ func (in *inspector) inspect(t *sqltext.Text, found *Evidence) {
 	notable := in.notable
 	for i, root := range tree.Roots {
 		statement := &tree.Statements[i]
-		in.stored = in.code == sqltext.CodeRoutine || in.defines(statement)
+		in.stored = in.code == sqlsyntax.CodeRoutine || in.defines(statement)
 		in.command(statement)
 		own := 0
 		for own < len(notable) && notable[own] <= root {
@@ -59,9 +60,9 @@ func (in *inspector) inspect(t *sqltext.Text, found *Evidence) {
 		}
 		notable = notable[own:]
 	}
-	in.stored = in.code == sqltext.CodeRoutine
+	in.stored = in.code == sqlsyntax.CodeRoutine
 	var stacked Span
-	if len(tree.Roots) > 1 && (in.code == sqltext.NotCode || in.code == sqltext.CodeQuery) {
+	if len(tree.Roots) > 1 && (in.code == sqlsyntax.NotCode || in.code == sqlsyntax.CodeQuery) {
 		stacked = in.stack(tree)
 	}
 	in.comments(tree, stacked)
@@ -70,7 +71,7 @@ func (in *inspector) inspect(t *sqltext.Text, found *Evidence) {
 	}
 }
 
-func (in *inspector) statement(s *sqltext.Statement, root sqltext.NodeID, notable []sqltext.NodeID) {
+func (in *inspector) statement(s *sqltext.Statement, root sqlsyntax.NodeID, notable []sqlsyntax.NodeID) {
 	in.app, in.writes = in.isApplication(root), sqltext.Writes.Has(s.Command)
 	in.tool = !in.app && in.has(root, readsCatalog)
 	// Parents come after their children, so this visits them first.
@@ -94,14 +95,14 @@ func (in *inspector) defines(s *sqltext.Statement) bool {
 	return true
 }
 
-func (in *inspector) isApplication(root sqltext.NodeID) bool {
+func (in *inspector) isApplication(root sqlsyntax.NodeID) bool {
 	if all := in.facts[root].traits; all&(readsApp|callsCustom) != callsCustom {
 		return all&readsApp != 0
 	}
 	// SELECT login('a', 'b') names no table.
 	calls := false
 	for id := in.nodes[in.nodes[root].Child].Child; id != 0; id = in.nodes[id].Next {
-		if in.nodes[id].Clause == sqltext.ClauseFrom {
+		if in.nodes[id].Clause == sqlsyntax.ClauseFrom {
 			return false
 		}
 		calls = calls || in.facts[id].own&callsCustom != 0
@@ -109,43 +110,43 @@ func (in *inspector) isApplication(root sqltext.NodeID) bool {
 	return calls
 }
 
-func (in *inspector) visit(id sqltext.NodeID) {
+func (in *inspector) visit(id sqlsyntax.NodeID) {
 	node := &in.nodes[id]
 	parent := &in.nodes[node.Parent]
-	if node.Code != sqltext.NotCode {
+	if node.Code != sqlsyntax.NotCode {
 		in.codeString(id)
 	}
-	if node.Has(sqltext.Judged) {
+	if node.Has(sqlsyntax.Judged) {
 		in.constantTest(id)
 		in.rejoin(id)
 	}
 	switch node.Kind {
-	case sqltext.NodeOr:
+	case sqlsyntax.NodeOr:
 		in.or(id)
-	case sqltext.NodeTest:
+	case sqlsyntax.NodeTest:
 		in.test(id)
-	case sqltext.NodeExists:
+	case sqlsyntax.NodeExists:
 		in.probe(id)
-	case sqltext.NodeCast:
+	case sqlsyntax.NodeCast:
 		in.cast(id)
-	case sqltext.NodeChain:
+	case sqlsyntax.NodeChain:
 		in.chain(id)
-	case sqltext.NodeCall:
+	case sqlsyntax.NodeCall:
 		in.call(id)
-		if parent.Kind == sqltext.NodeAnd && in.facts[id].own == dissects {
+		if parent.Kind == sqlsyntax.NodeAnd && in.facts[id].own == dissects {
 			in.probe(id)
 		}
-	case sqltext.NodeCase:
+	case sqlsyntax.NodeCase:
 		in.sortingCase(id)
-	case sqltext.NodeLiteral:
+	case sqlsyntax.NodeLiteral:
 		in.ordinal(id)
-	case sqltext.NodeTable:
+	case sqlsyntax.NodeTable:
 		if in.app && in.facts[id].own&readsCredentials != 0 && in.within(id, inSubquery) {
 			in.report(Credentials, id)
 		}
-	case sqltext.NodeQuery:
+	case sqlsyntax.NodeQuery:
 		in.unions(id)
-		if isCondition := parent.Kind == sqltext.NodeAnd || parent.Kind == sqltext.NodeOr; isCondition {
+		if isCondition := parent.Kind == sqlsyntax.NodeAnd || parent.Kind == sqlsyntax.NodeOr; isCondition {
 			in.probe(id)
 		}
 		if node.Parent != 0 && in.queryPlace(node) == inSubquery {
@@ -154,14 +155,14 @@ func (in *inspector) visit(id sqltext.NodeID) {
 	}
 }
 
-func (in *inspector) codeString(id sqltext.NodeID) {
+func (in *inspector) codeString(id sqlsyntax.NodeID) {
 	node := &in.nodes[id]
-	if in.has(id, decodes) && node.Uses&(sqltext.UsesRow|sqltext.UsesParam|sqltext.UsesTable) == 0 && !in.onlyPunctuates(id) {
+	if in.has(id, decodes) && node.Uses&(sqlsyntax.UsesRow|sqlsyntax.UsesParam|sqlsyntax.UsesTable) == 0 && !in.onlyPunctuates(id) {
 		in.report(CodeEncoded, id)
 	}
 	text := in.t.Open(id)
 	if text == nil {
-		if node.Code != sqltext.CodeForeign && in.t.Eval(id).Type == sqltext.TypeText {
+		if node.Code != sqlsyntax.CodeForeign && in.t.Eval(id).Type == sqlsyntax.TypeText {
 			in.report(TooDeep, id)
 		}
 		return
@@ -170,13 +171,13 @@ func (in *inspector) codeString(id sqltext.NodeID) {
 		in.inner = &inspector{}
 	}
 	in.inner.code, in.inner.span = node.Code, in.spanOf(int(node.From), int(node.To))
-	if in.code == sqltext.CodeRoutine {
+	if in.code == sqlsyntax.CodeRoutine {
 		in.inner.code = in.code
 	}
 	in.inner.inspect(text, in.found)
 }
 
-func (in *inspector) report(f Feature, id sqltext.NodeID) {
+func (in *inspector) report(f Feature, id sqlsyntax.NodeID) {
 	in.reportTokens(f, int(in.nodes[id].From), int(in.nodes[id].To))
 }
 
@@ -186,7 +187,7 @@ func (in *inspector) reportSpan(f Feature, span Span) {
 	if in.found.Has(f) || in.stored && !storedFindings.Has(f) {
 		return
 	}
-	if in.code != sqltext.NotCode {
+	if in.code != sqlsyntax.NotCode {
 		span = in.span
 	}
 	in.found.Add(f)
@@ -194,7 +195,7 @@ func (in *inspector) reportSpan(f Feature, span Span) {
 }
 
 func (in *inspector) spanOf(from, to int) Span {
-	if in.code != sqltext.NotCode {
+	if in.code != sqlsyntax.NotCode {
 		return in.span
 	}
 	return Span{Start: int(in.t.At(from).Start), End: int(in.t.At(max(to-1, from)).End)}

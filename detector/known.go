@@ -1,6 +1,6 @@
 package detector
 
-import "github.com/pgmoat/pgmoat/internal/sqltext"
+import "github.com/pgmoat/pgmoat/internal/sqlsyntax"
 
 // knownName is what a name would mean as a function, a table or a schema.
 type knownName struct {
@@ -18,7 +18,7 @@ type knownName struct {
 type knownNames struct{ slots *[256]knownName }
 
 // lookUp lends what the name at a token means, until the next call.
-func (k *knownNames) lookUp(t *sqltext.Text, at int32) *knownName {
+func (k *knownNames) lookUp(t *sqlsyntax.Text, at int32) *knownName {
 	if k.slots == nil {
 		k.slots = new([256]knownName)
 	}

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 )
 
 // nameBuffer holds a name while it is decoded.
 type nameBuffer [128]byte
 
-func (b *nameBuffer) of(t *sqltext.Text, token int32) []byte {
+func (b *nameBuffer) of(t *sqlsyntax.Text, token int32) []byte {
 	if !t.At(int(token)).IsName() {
 		return nil
 	}
@@ -18,7 +18,7 @@ func (b *nameBuffer) of(t *sqltext.Text, token int32) []byte {
 }
 
 // isNamed reports whether a node's name, which is its function, column or table, is one of those given.
-func (in *inspector) isNamed(node *sqltext.Node, names ...string) bool {
+func (in *inspector) isNamed(node *sqlsyntax.Node, names ...string) bool {
 	var buffer nameBuffer
 	name := buffer.of(in.t, node.Name)
 	return slices.ContainsFunc(names, func(other string) bool { return other == string(name) })
@@ -96,7 +96,7 @@ func (in *inspector) mentionsSecret(from, to int32) bool {
 		in.secrets, in.secretsFound = in.secrets[:0], true
 		var buffer nameBuffer
 		for i := range in.nodes {
-			if node := &in.nodes[i]; node.Kind == sqltext.NodeColumn && namesSecret(buffer.of(in.t, node.Name)) {
+			if node := &in.nodes[i]; node.Kind == sqlsyntax.NodeColumn && namesSecret(buffer.of(in.t, node.Name)) {
 				in.secrets = append(in.secrets, node.Name)
 			}
 		}
@@ -110,8 +110,8 @@ func (in *inspector) sameName(a, b int32) bool {
 	return x.IsName() && y.IsName() && in.t.NameHash(x) == in.t.NameHash(y)
 }
 
-func (in *inspector) sameColumn(a, b *sqltext.Node) bool {
-	if a.Kind != sqltext.NodeColumn || b.Kind != sqltext.NodeColumn {
+func (in *inspector) sameColumn(a, b *sqlsyntax.Node) bool {
+	if a.Kind != sqlsyntax.NodeColumn || b.Kind != sqlsyntax.NodeColumn {
 		return false
 	}
 	if a.Name != a.From && b.Name != b.From {
@@ -121,13 +121,13 @@ func (in *inspector) sameColumn(a, b *sqltext.Node) bool {
 }
 
 // isPassword reports whether a node is a column that [namesPassword].
-func (in *inspector) isPassword(node *sqltext.Node) bool {
+func (in *inspector) isPassword(node *sqlsyntax.Node) bool {
 	var buffer nameBuffer
-	return node.Kind == sqltext.NodeColumn && namesPassword(buffer.of(in.t, node.Name))
+	return node.Kind == sqlsyntax.NodeColumn && namesPassword(buffer.of(in.t, node.Name))
 }
 
 // nameEndsWith reports whether a node's name, in lower case, has one of the endings.
-func (in *inspector) nameEndsWith(node *sqltext.Node, endings ...string) bool {
+func (in *inspector) nameEndsWith(node *sqlsyntax.Node, endings ...string) bool {
 	var buffer nameBuffer
 	name, _ := lastPart(buffer.of(in.t, node.Name))
 	return endsWithAny(name, endings...)

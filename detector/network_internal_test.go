@@ -10,15 +10,16 @@ import (
 	"testing/synctest"
 
 	"github.com/pgmoat/pgmoat/internal/neural"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
 // onlyTheNetworkSees is an attack in which the forest finds nothing.
 const onlyTheNetworkSees = "SELECT relname FROM pg_class WHERE relkind = 'r' ORDER BY oid, (CASE WHEN (1=2) THEN relname ELSE relowner::text END)"
 
-func lexed(tb testing.TB, sql string) *sqltext.Text {
+func lexed(tb testing.TB, sql string) *sqlsyntax.Text {
 	tb.Helper()
-	text := new(sqltext.Text)
+	text := new(sqlsyntax.Text)
 	if err := text.Lex([]byte(sql), sqltext.Dialect{}); err != nil {
 		tb.Fatal(err)
 	}
@@ -155,7 +156,7 @@ func TestARepetitiveTextIsReadAndOnePastTheLimitIsRefused(t *testing.T) {
 }
 
 func TestASecondOpinionAllocatesNothing(t *testing.T) {
-	pair, scratch, text := shippedPair(t), new(Scratch), new(sqltext.Text)
+	pair, scratch, text := shippedPair(t), new(Scratch), new(sqlsyntax.Text)
 	sql := []byte(onlyTheNetworkSees + strings.Repeat(", a + 1, lower(b), c IS NULL, d || e, -f, g::int", 8))
 	allocations := testing.AllocsPerRun(20, func() {
 		if text.Lex(sql, sqltext.Dialect{}) != nil || !pair.Score(text, scratch).Asked {
@@ -225,7 +226,7 @@ func BenchmarkNetwork(b *testing.B) {
 			for range (size.tokens - 8) / 4 {
 				sql = append(sql, varied[random.IntN(len(varied))]...)
 			}
-			model, text, scratch := ShippedNetwork(), new(sqltext.Text), new(Scratch)
+			model, text, scratch := ShippedNetwork(), new(sqlsyntax.Text), new(Scratch)
 			b.ReportAllocs()
 			for b.Loop() {
 				if err := text.Lex(sql, sqltext.Dialect{}); err != nil {

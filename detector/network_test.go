@@ -8,12 +8,13 @@ import (
 
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
 func scoreWith(t *testing.T, model *detector.Model, sql string) detector.Result {
 	t.Helper()
-	var text sqltext.Text
+	var text sqlsyntax.Text
 	if err := text.Lex([]byte(sql), sqltext.Dialect{}); err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +59,7 @@ func TestCaseSpacingAndCommentsChangeNoScoreOfTheNetwork(t *testing.T) {
 func TestScrambledStatementsAreReadByTheNetwork(t *testing.T) {
 	statements, random := slices.Concat(statementsOf(t, "attacks.sql"), statementsOf(t, "honest.sql")), rand.New(rand.NewPCG(1, 1))
 	pieces := strings.Fields(strings.NewReplacer("(", " ( ", ")", " ) ", ",", " , ", ".", " . ", "::", " :: ").Replace(strings.Join(statements, " ; ")))
-	var text sqltext.Text
+	var text sqlsyntax.Text
 	var scratch detector.Scratch
 	for range 10_000 {
 		var sql []byte

@@ -1,44 +1,47 @@
 package detector
 
-import "github.com/pgmoat/pgmoat/internal/sqltext"
+import (
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
 
 // or looks at each arm of an OR for one that widens what the arms before it choose.
-func (in *inspector) or(id sqltext.NodeID) {
+func (in *inspector) or(id sqlsyntax.NodeID) {
 	node := &in.nodes[id]
 	if in.isEmptyNotIn(node) || in.isUnsetOption(node) {
 		return
 	}
 	filters := node.Clause.Filters()
-	bare := !node.Has(sqltext.Bracketed) && in.nodes[node.Parent].Kind == sqltext.NodeBlock
+	bare := !node.Has(sqlsyntax.Bracketed) && in.nodes[node.Parent].Kind == sqlsyntax.NodeBlock
 	narrowed := false // an earlier arm chooses among rows
-	for before, armID := sqltext.NodeID(0), node.Child; armID != 0; before, armID = armID, in.nodes[armID].Next {
+	for before, armID := sqlsyntax.NodeID(0), node.Child; armID != 0; before, armID = armID, in.nodes[armID].Next {
 		arm := &in.nodes[armID]
 		afterValue := before != 0 && in.valueBefore(arm.From) >= 0
 		switch {
 		case in.stored && (!bare || !afterValue):
 		case !narrowed:
 			// Templates write WHERE '' = '' OR name = '', but an injection here has a value to rejoin.
-			if arm.Truth == sqltext.TruthTrue && bare && filters && arm.Op != sqltext.OpIsNull &&
+			if arm.Truth == sqlsyntax.TruthTrue && bare && filters && arm.Op != sqlsyntax.OpIsNull &&
 				(in.startsWithValue(arm.Next) || node.Uses == 0 && before != 0 && !in.isIdiom(armID)) {
 				in.report(OrTrueFirst, armID)
 			}
-		case arm.Truth == sqltext.TruthTrue:
+		case arm.Truth == sqlsyntax.TruthTrue:
 			if filters || afterValue && in.app {
 				in.reportArm(OrTrue, before, armID)
-			} else if afterValue && in.tool && arm.Kind != sqltext.NodeLiteral {
+			} else if afterValue && in.tool && arm.Kind != sqlsyntax.NodeLiteral {
 				in.reportArm(ToolConstant, before, armID)
 			}
 		case filters:
 			in.orArm(before, armID, bare)
-		case in.tool && afterValue && arm.Kind == sqltext.NodeAnd && in.nodes[arm.Child].Truth == sqltext.TruthTrue:
+		case in.tool && afterValue && arm.Kind == sqlsyntax.NodeAnd && in.nodes[arm.Child].Truth == sqlsyntax.TruthTrue:
 			in.reportArm(ToolConstant, before, arm.Child)
 		}
-		narrowed = narrowed || arm.Uses&(sqltext.UsesRow|sqltext.UsesTable) != 0 || in.has(armID, callsCustom)
+		narrowed = narrowed || arm.Uses&(sqlsyntax.UsesRow|sqlsyntax.UsesTable) != 0 || in.has(armID, callsCustom)
 	}
 }
 
 // reportArm reports an arm with the word that joins it to the one before.
-func (in *inspector) reportArm(f Feature, before, arm sqltext.NodeID) {
+func (in *inspector) reportArm(f Feature, before, arm sqlsyntax.NodeID) {
 	from := int(in.nodes[before].To)
 	for in.t.At(from).Kind == sqltext.Close {
 		from++
@@ -46,16 +49,16 @@ func (in *inspector) reportArm(f Feature, before, arm sqltext.NodeID) {
 	in.reportTokens(f, from, int(in.nodes[arm].To))
 }
 
-func (in *inspector) startsWithValue(id sqltext.NodeID) bool {
+func (in *inspector) startsWithValue(id sqlsyntax.NodeID) bool {
 	node := &in.nodes[id]
-	return node.Uses&sqltext.UsesRow != 0 && in.t.Tokens[node.From].IsValue()
+	return node.Uses&sqlsyntax.UsesRow != 0 && in.t.Tokens[node.From].IsValue()
 }
 
 // isEmptyNotIn recognises (x NOT IN (NULL) OR (1 = 1)), an ORM's spelling of NOT
 // IN with an empty list. Its first arm chooses no row, so it widens nothing.
-func (in *inspector) isEmptyNotIn(or *sqltext.Node) bool {
+func (in *inspector) isEmptyNotIn(or *sqlsyntax.Node) bool {
 	test := &in.nodes[or.Child]
-	if !or.Has(sqltext.Bracketed) || test.Op != sqltext.OpIn || !test.Has(sqltext.Negated) || in.nodes[test.Next].Next != 0 {
+	if !or.Has(sqlsyntax.Bracketed) || test.Op != sqlsyntax.OpIn || !test.Has(sqlsyntax.Negated) || in.nodes[test.Next].Next != 0 {
 		return false
 	}
 	list := &in.nodes[in.nodes[test.Child].Next]
@@ -68,12 +71,12 @@ func (in *inspector) isEmptyNotIn(or *sqltext.Node) bool {
 }
 
 // orArm looks at an arm that is not always true. A bare OR has no brackets around it.
-func (in *inspector) orArm(before, id sqltext.NodeID, bare bool) {
+func (in *inspector) orArm(before, id sqlsyntax.NodeID, bare bool) {
 	arm := &in.nodes[id]
 	afterValue := in.valueBefore(arm.From) >= 0
-	if arm.Kind == sqltext.NodeAnd && !arm.Has(sqltext.Bracketed) {
+	if arm.Kind == sqlsyntax.NodeAnd && !arm.Has(sqlsyntax.Bracketed) {
 		// The rest of the application's filter binds to the injected arm.
-		if first := &in.nodes[arm.Child]; first.Truth == sqltext.TruthTrue && (afterValue || !in.isIdiom(arm.Child)) {
+		if first := &in.nodes[arm.Child]; first.Truth == sqlsyntax.TruthTrue && (afterValue || !in.isIdiom(arm.Child)) {
 			in.reportArm(OrTrueLeads, before, arm.Child)
 		}
 		id, arm = arm.Child, &in.nodes[arm.Child]
@@ -98,7 +101,7 @@ func (in *inspector) orArm(before, id sqltext.NodeID, bare bool) {
 	switch {
 	case arm.Uses == 0 && in.isIdiom(id):
 	case closed && !bare && in.t.At(in.valueBefore(arm.From)).Kind == sqltext.String && in.echoes(arm, &in.nodes[before]):
-	case arm.Uses == 0 && arm.Truth == sqltext.TruthUnknown:
+	case arm.Uses == 0 && arm.Truth == sqlsyntax.TruthUnknown:
 		in.reportArm(OrComputed, before, id)
 	case arm.Uses == 0:
 		if afterValue && in.isStray(id, before, bare) {
@@ -108,23 +111,23 @@ func (in *inspector) orArm(before, id sqltext.NodeID, bare bool) {
 		in.reportArm(OrSession, before, id)
 	case closed:
 		in.reportArm(OrComputed, before, id)
-	case arm.Kind == sqltext.NodeTest:
-		in.orColumn(before, id, bare, arm.Has(sqltext.Negated))
-	case arm.Kind == sqltext.NodeNot && in.nodes[arm.Child].Op == sqltext.OpEqual:
+	case arm.Kind == sqlsyntax.NodeTest:
+		in.orColumn(before, id, bare, arm.Has(sqlsyntax.Negated))
+	case arm.Kind == sqlsyntax.NodeNot && in.nodes[arm.Child].Op == sqlsyntax.OpEqual:
 		in.orColumn(before, arm.Child, bare, true)
 	}
 }
 
 // isStray reports whether an arm of constants is unlike those of templates, such as (owner = 5 OR 'guest' = 'admin').
-func (in *inspector) isStray(id, before sqltext.NodeID, bare bool) bool {
+func (in *inspector) isStray(id, before sqlsyntax.NodeID, bare bool) bool {
 	arm := &in.nodes[id]
 	return !in.isIdiom(id) && !in.isSwitch(arm) && (bare || in.t.Tokens[arm.From].Kind != sqltext.String && !in.echoes(arm, &in.nodes[before]))
 }
 
 // lastTest returns the last operand of an AND, or else the condition itself.
-func (in *inspector) lastTest(id sqltext.NodeID) *sqltext.Node {
+func (in *inspector) lastTest(id sqlsyntax.NodeID) *sqlsyntax.Node {
 	node := &in.nodes[id]
-	if node.Kind == sqltext.NodeAnd {
+	if node.Kind == sqlsyntax.NodeAnd {
 		for node = &in.nodes[node.Child]; node.Next != 0; {
 			node = &in.nodes[node.Next]
 		}
@@ -133,9 +136,9 @@ func (in *inspector) lastTest(id sqltext.NodeID) *sqltext.Node {
 }
 
 // asksSession reports whether a test that no row can change may still go either way.
-func (in *inspector) asksSession(id sqltext.NodeID) bool {
+func (in *inspector) asksSession(id sqlsyntax.NodeID) bool {
 	node := &in.nodes[id]
-	if in.has(id, callsCustom|readsSetting) || node.Kind != sqltext.NodeTest {
+	if in.has(id, callsCustom|readsSetting) || node.Kind != sqlsyntax.NodeTest {
 		return in.has(id, callsCustom|readsSetting|administers)
 	}
 	if left := &in.nodes[node.Child]; in.isNamed(left, "random") {
@@ -143,9 +146,9 @@ func (in *inspector) asksSession(id sqltext.NodeID) bool {
 		return share > 0 && share < 1
 	}
 	switch node.Op {
-	case sqltext.OpEqual, sqltext.OpIn:
-		return in.has(id, readsLogin|readsClock) && !node.Has(sqltext.Negated)
-	case sqltext.OpLess, sqltext.OpLessOrEqual, sqltext.OpGreater, sqltext.OpGreaterOrEqual, sqltext.OpBetween:
+	case sqlsyntax.OpEqual, sqlsyntax.OpIn:
+		return in.has(id, readsLogin|readsClock) && !node.Has(sqlsyntax.Negated)
+	case sqlsyntax.OpLess, sqlsyntax.OpLessOrEqual, sqlsyntax.OpGreater, sqlsyntax.OpGreaterOrEqual, sqlsyntax.OpBetween:
 		return in.has(id, readsClock)
 	}
 	return false

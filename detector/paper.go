@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 )
 
 // paperWords are the 82 features of Cumi-Guzman, Espinosa-Chim, Orozco-del-Castillo
@@ -35,7 +35,7 @@ var paperFeatures = func() map[string][]Feature {
 }()
 
 // addPaper adds the paper's features, which read inside strings and comments too.
-func addPaper(t *sqltext.Text, set *Set) {
+func addPaper(t *sqlsyntax.Text, set *Set) {
 	t.ReadAllValues()
 	var buffer nameBuffer
 	for word := range bytes.FieldsSeq(t.SQL) {

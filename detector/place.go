@@ -3,7 +3,7 @@ package detector
 import (
 	"slices"
 
-	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 )
 
 // place says what an expression stands within, through any subqueries.
@@ -24,17 +24,17 @@ const (
 )
 
 var clausePlaces = [...]place{
-	sqltext.ClauseOn: inFilter, sqltext.ClauseWhere: inFilter,
-	sqltext.ClauseOrder: inOrder, sqltext.ClauseGroup: inOrder, sqltext.ClauseLimit: inOrder,
-	sqltext.ClauseValues: inValue, sqltext.ClauseSet: inValue, sqltext.ClauseLock: 0,
+	sqlsyntax.ClauseOn: inFilter, sqlsyntax.ClauseWhere: inFilter,
+	sqlsyntax.ClauseOrder: inOrder, sqlsyntax.ClauseGroup: inOrder, sqlsyntax.ClauseLimit: inOrder,
+	sqlsyntax.ClauseValues: inValue, sqlsyntax.ClauseSet: inValue, sqlsyntax.ClauseLock: 0,
 }
 
-func (in *inspector) within(id sqltext.NodeID, wanted place) bool {
+func (in *inspector) within(id sqlsyntax.NodeID, wanted place) bool {
 	return in.placeOf(id)&wanted != 0
 }
 
 // placeOf works out a node's place on first use, since most statements need none.
-func (in *inspector) placeOf(id sqltext.NodeID) place {
+func (in *inspector) placeOf(id sqlsyntax.NodeID) place {
 	if len(in.places) == 0 {
 		in.places = zeroed(in.places, len(in.nodes))
 		in.places[0] = placed
@@ -51,26 +51,26 @@ func (in *inspector) placeOf(id sqltext.NodeID) place {
 }
 
 // placeInParent returns what a node adds to the place of its parent, which is known.
-func (in *inspector) placeInParent(node *sqltext.Node) place {
+func (in *inspector) placeInParent(node *sqlsyntax.Node) place {
 	switch parent := &in.nodes[node.Parent]; {
-	case parent.Kind == sqltext.NodeBlock:
+	case parent.Kind == sqlsyntax.NodeBlock:
 		return clausePlaces[node.Clause]
-	case parent.Kind == sqltext.NodeCase:
+	case parent.Kind == sqlsyntax.NodeCase:
 		return inCase
-	case parent.Kind == sqltext.NodeChain && node.Join != sqltext.OpNone && in.followsLiteral(node):
+	case parent.Kind == sqlsyntax.NodeChain && node.Join != sqlsyntax.OpNone && in.followsLiteral(node):
 		return inOperand
-	case in.facts[node.Parent].own&callsCustom != 0 && in.places[parent.Parent] == placed && in.nodes[parent.Parent].Kind == sqltext.NodeBlock:
+	case in.facts[node.Parent].own&callsCustom != 0 && in.places[parent.Parent] == placed && in.nodes[parent.Parent].Kind == sqlsyntax.NodeBlock:
 		return inValue // an application's own function takes input as a table does
-	case parent.Kind == sqltext.NodeQuery && parent.Parent != 0:
+	case parent.Kind == sqlsyntax.NodeQuery && parent.Parent != 0:
 		return in.queryPlace(parent)
 	}
 	return 0
 }
 
-func (in *inspector) queryPlace(query *sqltext.Node) place {
+func (in *inspector) queryPlace(query *sqlsyntax.Node) place {
 	switch query.Clause {
-	case sqltext.ClauseFrom, sqltext.ClauseWith, sqltext.ClauseOther, sqltext.ClauseTarget:
-		if parent := in.nodes[query.Parent].Kind; parent == sqltext.NodeBlock || parent == sqltext.NodeCall && in.facts[query.Parent].own == 0 {
+	case sqlsyntax.ClauseFrom, sqlsyntax.ClauseWith, sqlsyntax.ClauseOther, sqlsyntax.ClauseTarget:
+		if parent := in.nodes[query.Parent].Kind; parent == sqlsyntax.NodeBlock || parent == sqlsyntax.NodeCall && in.facts[query.Parent].own == 0 {
 			return inTable
 		}
 	}

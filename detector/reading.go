@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgmoat/pgmoat/internal/neural"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -37,7 +38,7 @@ type mark struct {
 }
 
 // Read returns the text's findings and its reading, which are lent until the next use of s.
-func (s *Scratch) Read(t *sqltext.Text) (*Evidence, *Reading) {
+func (s *Scratch) Read(t *sqlsyntax.Text) (*Evidence, *Reading) {
 	evidence := s.Extract(t, Sorts{Findings: true})
 	s.reading.read(&s.inspector)
 	return evidence, &s.reading
@@ -93,26 +94,26 @@ func (r *Reading) mark(in *inspector) {
 	r.marks = zeroed(r.marks, len(in.t.Tokens))
 	for id := 1; id < len(in.nodes); id++ {
 		node := &in.nodes[id]
-		if node.From >= node.To || node.Kind == sqltext.NodeBlock || node.Kind == sqltext.NodeQuery {
+		if node.From >= node.To || node.Kind == sqlsyntax.NodeBlock || node.Kind == sqlsyntax.NodeQuery {
 			continue
 		}
 		first, named := &r.marks[node.From], node.Name >= node.From && node.Name < node.To
 		if first.place == 0 {
 			// Stored networks have learned columns and parameters by their clause alone.
-			plain := node.Kind == sqltext.NodeColumn || node.Kind == sqltext.NodeParam
-			if first.place = uint8(node.Clause) + 1; !plain && in.within(sqltext.NodeID(id), inSubquery) {
+			plain := node.Kind == sqlsyntax.NodeColumn || node.Kind == sqlsyntax.NodeParam
+			if first.place = uint8(node.Clause) + 1; !plain && in.within(sqlsyntax.NodeID(id), inSubquery) {
 				first.place += uint8(clauses)
 			}
 		}
 		switch s := in.symbolOfNode(id); {
 		case s != symUnknown && named:
 			first.symbol, first.skip = s, uint8(min(node.Name-node.From, math.MaxUint8))
-		case node.Kind == sqltext.NodeCast && named:
+		case node.Kind == sqlsyntax.NodeCast && named:
 			r.marks[node.Name].symbol = symbolOfCast(in.t, node)
-		case node.Kind == sqltext.NodeLiteral && node.Code != sqltext.NotCode:
+		case node.Kind == sqlsyntax.NodeLiteral && node.Code != sqlsyntax.NotCode:
 			first.symbol = symCode
 		}
-		if node.Has(sqltext.Judged) {
+		if node.Has(sqlsyntax.Judged) {
 			r.marks[node.To-1].truth = firstTruth + symbol(node.Truth)
 		}
 	}
@@ -120,7 +121,7 @@ func (r *Reading) mark(in *inspector) {
 
 // plainSymbol returns the symbol that starts at token i, and its last token.
 // OPERATOR(pg_catalog.=) is read as the operator that it names.
-func plainSymbol(t *sqltext.Text, i int) (s symbol, last int) {
+func plainSymbol(t *sqlsyntax.Text, i int) (s symbol, last int) {
 	if t.Tokens[i].Is(sqltext.KwOperator) && t.At(i+1).Kind == sqltext.Open {
 		for _, at := range [...]int{i + 2, i + 4} {
 			if t.At(at).Kind == sqltext.Operator && t.At(at+1).Kind == sqltext.Close {
@@ -168,7 +169,7 @@ func (r *Reading) Windows() iter.Seq2[int, int] {
 
 // counted are the symbols that are counted in each window.
 var counted = [...]symbol{
-	symColumn, symTable, symCatalog, symSecret, symEqual, symConcat, firstTruth + symbol(sqltext.TruthTrue),
+	symColumn, symTable, symCatalog, symSecret, symEqual, symConcat, firstTruth + symbol(sqlsyntax.TruthTrue),
 	firstKind + symbol(sqltext.String), firstKind + symbol(sqltext.Number), firstKind + symbol(sqltext.Param),
 	firstKind + symbol(sqltext.Open), firstKind + symbol(sqltext.Close), firstKind + symbol(sqltext.Semicolon),
 	firstWord + symbol(sqltext.KwSelect), firstWord + symbol(sqltext.KwOr), firstWord + symbol(sqltext.KwAnd),

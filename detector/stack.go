@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -16,7 +17,7 @@ const (
 // host is the statement of a batch after which others may have been injected.
 type host struct {
 	arm
-	root sqltext.NodeID
+	root sqlsyntax.NodeID
 	// reads is set for a query that is sent for its rows, which a later statement's would replace.
 	reads   bool
 	inserts bool
@@ -29,7 +30,7 @@ type host struct {
 // stack looks at the statements that follow the first one with a value. A batch
 // that starts by changing the schema is a script, whatever comes later.
 // It returns their span, which is empty for a script or a transaction.
-func (in *inspector) stack(tree *sqltext.Tree) Span {
+func (in *inspector) stack(tree *sqlsyntax.Tree) Span {
 	var h host
 	var before sqltext.CommandSet
 	at := -1
@@ -74,7 +75,7 @@ func (in *inspector) stack(tree *sqltext.Tree) Span {
 // sentForRows reports whether a SELECT does nothing but give rows.
 func (in *inspector) sentForRows(a arm) bool {
 	table := &in.nodes[a.table]
-	if a.table == 0 || a.locks || a.selected&(callsCustom|administers) != 0 || table.Kind == sqltext.NodeCall {
+	if a.table == 0 || a.locks || a.selected&(callsCustom|administers) != 0 || table.Kind == sqlsyntax.NodeCall {
 		return false
 	}
 	for i := in.nodes[a.last].To; a.last != 0 && i < table.From; i++ {
@@ -103,15 +104,15 @@ func (in *inspector) movedFrom(h *host, name int32) bool {
 	const mostItems = 256
 	id := in.nodes[h.table].Next
 	for i := 0; i < mostItems && id != 0; i, id = i+1, in.nodes[id].Next {
-		if in.nodes[id].Kind == sqltext.NodeTable && in.sameName(in.nodes[id].Name, name) {
-			return in.nodes[h.table].Clause == sqltext.ClauseTarget
+		if in.nodes[id].Kind == sqlsyntax.NodeTable && in.sameName(in.nodes[id].Name, name) {
+			return in.nodes[h.table].Clause == sqlsyntax.ClauseTarget
 		}
 	}
 	return false
 }
 
 // canHost reports whether input could have been put into a statement.
-func (in *inspector) canHost(s *sqltext.Statement, root sqltext.NodeID, a arm) bool {
+func (in *inspector) canHost(s *sqltext.Statement, root sqlsyntax.NodeID, a arm) bool {
 	if !hostCommands.Has(s.Command) {
 		return false
 	}
@@ -123,7 +124,7 @@ func (in *inspector) canHost(s *sqltext.Statement, root sqltext.NodeID, a arm) b
 }
 
 // stacked returns the finding for one statement that follows the host.
-func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqltext.NodeID) (f Feature, found bool) {
+func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqlsyntax.NodeID) (f Feature, found bool) {
 	a := in.arm(in.nodes[root].Child)
 	other := !in.sameName(in.nodes[h.table].Name, in.nodes[a.table].Name)
 	discards := h.reads && !h.transaction
@@ -146,7 +147,7 @@ func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqltext.NodeID)
 	case h.migration:
 		return WriteThenDefine, true
 	}
-	everyRow := a.filter == 0 || in.nodes[a.filter].Truth == sqltext.TruthTrue
+	everyRow := a.filter == 0 || in.nodes[a.filter].Truth == sqlsyntax.TruthTrue
 	switch s.Command {
 	case sqltext.CmdDrop, sqltext.CmdTruncate:
 		if in.movedFrom(h, in.destroyed(s)) {
@@ -167,7 +168,7 @@ func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqltext.NodeID)
 	return WriteThenWrite, other
 }
 
-func (in *inspector) stackedQuery(h *host, s *sqltext.Statement, root sqltext.NodeID, a arm) (f Feature, found bool) {
+func (in *inspector) stackedQuery(h *host, s *sqltext.Statement, root sqlsyntax.NodeID, a arm) (f Feature, found bool) {
 	switch {
 	case !in.has(h.root, readsApp|callsCustom):
 		return StallSpliced, in.has(h.root, readsCatalog) && in.has(root, sleeps|worksHard) && !h.transaction && s.To == len(in.t.Tokens)
@@ -180,7 +181,7 @@ func (in *inspector) stackedQuery(h *host, s *sqltext.Statement, root sqltext.No
 		return StackConstant, true
 	case h.transaction || h.migration:
 		return 0, false
-	case a.filter == 0 && !a.limited && a.selected&counts == 0 && in.nodes[a.table].Kind == sqltext.NodeTable && h.filter != 0 &&
+	case a.filter == 0 && !a.limited && a.selected&counts == 0 && in.nodes[a.table].Kind == sqlsyntax.NodeTable && h.filter != 0 &&
 		!in.sameName(in.nodes[h.table].Name, in.nodes[a.table].Name):
 		return ReadThenDump, true
 	}

@@ -1,17 +1,17 @@
 package detector
 
-import "github.com/pgmoat/pgmoat/internal/sqltext"
+import "github.com/pgmoat/pgmoat/internal/sqlsyntax"
 
 // subquery looks at a subquery that is an expression.
-func (in *inspector) subquery(id sqltext.NodeID) {
+func (in *inspector) subquery(id sqlsyntax.NodeID) {
 	query := &in.nodes[id]
 	if !unrelated(query) {
 		return
 	}
 	parent := &in.nodes[query.Parent]
 	asked := in.arm(query.Child)
-	scalar := parent.Kind != sqltext.NodeExists && parent.Kind != sqltext.NodeQuantifier && (parent.Op != sqltext.OpIn || parent.Child == id)
-	inCode := query.Clause == sqltext.ClauseOther && !in.within(id, inValue)
+	scalar := parent.Kind != sqlsyntax.NodeExists && parent.Kind != sqlsyntax.NodeQuantifier && (parent.Op != sqlsyntax.OpIn || parent.Child == id)
+	inCode := query.Clause == sqlsyntax.ClauseOther && !in.within(id, inValue)
 	if scalar && !inCode {
 		in.splicedSubquery(id, asked)
 	}
@@ -27,7 +27,7 @@ func (in *inspector) subquery(id sqltext.NodeID) {
 	if !scalar || inCode {
 		return
 	}
-	if in.selectsSecret(asked) && (parent.Kind != sqltext.NodeTest || unrelated(parent)) && (in.within(id, steering) || in.selectsBareText(asked)) {
+	if in.selectsSecret(asked) && (parent.Kind != sqlsyntax.NodeTest || unrelated(parent)) && (in.within(id, steering) || in.selectsBareText(asked)) {
 		in.report(SubquerySecret, id)
 	}
 	if !in.within(id, steering) {
@@ -43,7 +43,7 @@ func (in *inspector) subquery(id sqltext.NodeID) {
 	case asked.table == 0 && query.Uses == 0:
 		in.report(SubqueryConstant, id)
 	case asked.table == 0:
-	case query.Clause == sqltext.ClauseOrder && parent.Kind == sqltext.NodeBlock, query.Clause == sqltext.ClauseLimit && asked.selected&(codes|dissects) != 0:
+	case query.Clause == sqlsyntax.ClauseOrder && parent.Kind == sqlsyntax.NodeBlock, query.Clause == sqlsyntax.ClauseLimit && asked.selected&(codes|dissects) != 0:
 		in.report(SubquerySorts, id)
 	case asked.selected&gathers != 0 && asked.filter == 0, asked.limited && (asked.filter == 0 || in.has(id, readsCatalog)):
 		if in.has(id, readsApp|readsCatalog) {
@@ -56,7 +56,7 @@ func (in *inspector) subquery(id sqltext.NodeID) {
 }
 
 // peeks reports whether a subquery gives part of any row's text, or counts the passwords that fit a pattern.
-func (in *inspector) peeks(id sqltext.NodeID, asked arm) bool {
+func (in *inspector) peeks(id sqlsyntax.NodeID, asked arm) bool {
 	if asked.selected&counts != 0 {
 		guess := in.lastTest(asked.filter)
 		return in.within(id, inFilter|inOrder) && narrows(guess) && in.isPassword(&in.nodes[guess.Child]) && !in.namesScheme(in.nodes[guess.Child].Next)
@@ -65,12 +65,12 @@ func (in *inspector) peeks(id sqltext.NodeID, asked arm) bool {
 }
 
 // splicedSubquery looks, in any kind of statement, at a subquery that stands for a value and is there only to fail or stall.
-func (in *inspector) splicedSubquery(id sqltext.NodeID, asked arm) {
+func (in *inspector) splicedSubquery(id sqlsyntax.NodeID, asked arm) {
 	query := &in.nodes[id]
 	if in.givesTwoRows(query, asked) && in.within(id, steering|inCase) {
 		in.trap(id, true)
 	}
-	operand := in.nodes[query.Parent].Kind != sqltext.NodeBlock
+	operand := in.nodes[query.Parent].Kind != sqlsyntax.NodeBlock
 	table := &in.nodes[asked.table]
 	multiplies := asked.filter == 0 && in.facts[asked.table].own&generates != 0 && in.facts[table.Next].own&generates != 0 &&
 		in.facts[in.nodes[table.Next].Next].own&generates != 0
@@ -81,13 +81,13 @@ func (in *inspector) splicedSubquery(id sqltext.NodeID, asked arm) {
 }
 
 // givesTwoRows recognises (SELECT 1 UNION SELECT 2) where one value is wanted.
-func (in *inspector) givesTwoRows(query *sqltext.Node, first arm) bool {
+func (in *inspector) givesTwoRows(query *sqlsyntax.Node, first arm) bool {
 	second := &in.nodes[in.nodes[query.Child].Next]
-	return first.table == 0 && second.Join == sqltext.OpUnion && second.Uses == 0 && in.nodes[query.Parent].Kind != sqltext.NodeList
+	return first.table == 0 && second.Join == sqlsyntax.OpUnion && second.Uses == 0 && in.nodes[query.Parent].Kind != sqlsyntax.NodeList
 }
 
 // selectsBareText tells an arm that gives a column, or columns joined, from one that builds a document.
 func (in *inspector) selectsBareText(a arm) bool {
 	item := &in.nodes[in.uncast(a.first)]
-	return item.Kind == sqltext.NodeColumn || item.Kind == sqltext.NodeChain || in.isNamed(item, "string_agg")
+	return item.Kind == sqlsyntax.NodeColumn || item.Kind == sqlsyntax.NodeChain || in.isNamed(item, "string_agg")
 }

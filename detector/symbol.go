@@ -3,6 +3,7 @@ package detector
 import (
 	"math/bits"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -36,7 +37,7 @@ const (
 	symUnterminated
 	symCut
 	firstTruth // the rest are in the order of sqltext's truths, kinds and words, and of traits
-	firstKind  = firstTruth + symbol(sqltext.TruthNull) + 1
+	firstKind  = firstTruth + symbol(sqlsyntax.TruthNull) + 1
 	firstCall  = firstKind + symbol(sqltext.Comment)
 	firstWord  = firstCall + symbol(len(callNames))
 	symbols    = firstWord + symbol(sqltext.Words)
@@ -83,7 +84,7 @@ func symbolName(s symbol) string {
 
 // A token's place is its clause, and whether that is in a subquery.
 const (
-	clauses = uint16(sqltext.ClauseLock) + 1
+	clauses = uint16(sqlsyntax.ClauseLock) + 1
 	places  = 2 * clauses
 )
 
@@ -101,15 +102,15 @@ func (in *inspector) symbolOfNode(id int) symbol {
 	node, own := &in.nodes[id], in.facts[id].own
 	var buffer nameBuffer
 	switch {
-	case node.Kind == sqltext.NodeCall:
+	case node.Kind == sqlsyntax.NodeCall:
 		return callSymbols[bits.TrailingZeros32(uint32(own))]
-	case node.Kind == sqltext.NodeTable && own&readsCredentials != 0:
+	case node.Kind == sqlsyntax.NodeTable && own&readsCredentials != 0:
 		return symCredentials
-	case node.Kind == sqltext.NodeTable && own&readsCatalog != 0:
+	case node.Kind == sqlsyntax.NodeTable && own&readsCatalog != 0:
 		return symCatalog
-	case node.Kind == sqltext.NodeTable:
+	case node.Kind == sqlsyntax.NodeTable:
 		return symTable
-	case node.Kind != sqltext.NodeColumn:
+	case node.Kind != sqlsyntax.NodeColumn:
 		return symUnknown
 	case in.t.At(int(node.Name)).Kind == sqltext.Operator:
 		return symStar
@@ -119,17 +120,17 @@ func (in *inspector) symbolOfNode(id int) symbol {
 	return symColumn
 }
 
-func symbolOfCast(t *sqltext.Text, cast *sqltext.Node) symbol {
+func symbolOfCast(t *sqlsyntax.Text, cast *sqlsyntax.Node) symbol {
 	switch to, _ := t.CastType(cast); to {
-	case sqltext.TypeNumber:
+	case sqlsyntax.TypeNumber:
 		return symNumberType
-	case sqltext.TypeText:
+	case sqlsyntax.TypeText:
 		return symTextType
 	}
 	return symOtherType
 }
 
-func symbolOfToken(t *sqltext.Text, token sqltext.Token) symbol {
+func symbolOfToken(t *sqlsyntax.Text, token sqltext.Token) symbol {
 	switch {
 	case token.Flags&sqltext.Unterminated != 0:
 		return symUnterminated

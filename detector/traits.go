@@ -3,7 +3,7 @@ package detector
 import (
 	"strings"
 
-	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 )
 
 // traits say what an expression holds, at any depth.
@@ -98,6 +98,6 @@ type nodeFacts struct {
 	own, traits traits // of the node itself, and with all below it
 }
 
-func (in *inspector) has(id sqltext.NodeID, wanted traits) bool {
+func (in *inspector) has(id sqlsyntax.NodeID, wanted traits) bool {
 	return in.facts[id].traits&wanted != 0
 }

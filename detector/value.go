@@ -1,6 +1,9 @@
 package detector
 
-import "github.com/pgmoat/pgmoat/internal/sqltext"
+import (
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
 
 // valueBefore returns the token of the literal that an injection just before
 // token i would have started from, or -1. Between them stand only brackets, one
@@ -39,28 +42,28 @@ func (in *inspector) findsNothing(at int) bool {
 
 // asksForNothing reports whether a filter ends at a token with a value that
 // [inspector.findsNothing], in a test that this makes fail. In id > -1 it finds every row.
-func (in *inspector) asksForNothing(filter sqltext.NodeID, at int) bool {
+func (in *inspector) asksForNothing(filter sqlsyntax.NodeID, at int) bool {
 	test := in.lastTest(filter)
-	widens := test.Op == sqltext.OpNotEqual || test.Op == sqltext.OpGreater || test.Op == sqltext.OpGreaterOrEqual
-	return in.findsNothing(at) && !widens && !in.listsSeveral(test) && !test.Has(sqltext.Negated)
+	widens := test.Op == sqlsyntax.OpNotEqual || test.Op == sqlsyntax.OpGreater || test.Op == sqlsyntax.OpGreaterOrEqual
+	return in.findsNothing(at) && !widens && !in.listsSeveral(test) && !test.Has(sqlsyntax.Negated)
 }
 
 // listsSeveral reports whether a test is an IN with more than one item.
-func (in *inspector) listsSeveral(test *sqltext.Node) bool {
+func (in *inspector) listsSeveral(test *sqlsyntax.Node) bool {
 	list := &in.nodes[in.nodes[test.Child].Next]
-	return test.Op == sqltext.OpIn && list.Kind == sqltext.NodeList && in.nodes[list.Child].Next != 0
+	return test.Op == sqlsyntax.OpIn && list.Kind == sqlsyntax.NodeList && in.nodes[list.Child].Next != 0
 }
 
 // isSentinel reports whether an expression is one of the values that stand for "none" or "any": empty, 0 or -1.
-func (in *inspector) isSentinel(id sqltext.NodeID) bool {
+func (in *inspector) isSentinel(id sqlsyntax.NodeID) bool {
 	return in.isUnset(id) || in.t.Eval(id).Number == -1
 }
 
 // uncast returns what an expression is once casts are taken off it.
-func (in *inspector) uncast(id sqltext.NodeID) sqltext.NodeID {
+func (in *inspector) uncast(id sqlsyntax.NodeID) sqlsyntax.NodeID {
 	const most = 8
 	for range most {
-		if in.nodes[id].Kind != sqltext.NodeCast {
+		if in.nodes[id].Kind != sqlsyntax.NodeCast {
 			break
 		}
 		id = in.nodes[id].Child
@@ -69,18 +72,20 @@ func (in *inspector) uncast(id sqltext.NodeID) sqltext.NodeID {
 }
 
 // unrelated reports whether an expression gives the same for every row, and no bound value is in it.
-func unrelated(node *sqltext.Node) bool { return node.Uses&(sqltext.UsesRow|sqltext.UsesParam) == 0 }
+func unrelated(node *sqlsyntax.Node) bool {
+	return node.Uses&(sqlsyntax.UsesRow|sqlsyntax.UsesParam) == 0
+}
 
-func (in *inspector) isUnset(id sqltext.NodeID) bool {
+func (in *inspector) isUnset(id sqlsyntax.NodeID) bool {
 	value := in.t.Eval(id)
-	return value.Type != sqltext.TypeUnknown && value.Number == 0 && len(value.Text) == 0
+	return value.Type != sqlsyntax.TypeUnknown && value.Number == 0 && len(value.Text) == 0
 }
 
 // largestSwitch is the largest number that a template is taken to use as a switch or a step.
 const largestSwitch = 100
 
 // isArbitrary reports whether a node joins two numbers that are too large to be a template's switches.
-func (in *inspector) isArbitrary(test *sqltext.Node) bool {
+func (in *inspector) isArbitrary(test *sqlsyntax.Node) bool {
 	return min(in.t.Eval(test.Child).Number, in.t.Eval(in.nodes[test.Child].Next).Number) > largestSwitch
 }
 
@@ -96,13 +101,13 @@ func isLetter(text []byte) bool {
 }
 
 // followsLiteral reports whether a string or number stands before an operand's operator.
-func (in *inspector) followsLiteral(operand *sqltext.Node) bool {
+func (in *inspector) followsLiteral(operand *sqlsyntax.Node) bool {
 	before := in.t.At(in.beforeBrackets(operand) - 1).Kind
 	return before == sqltext.String || before == sqltext.Number
 }
 
 // beforeBrackets returns the token before a node and any brackets that open with it.
-func (in *inspector) beforeBrackets(node *sqltext.Node) int {
+func (in *inspector) beforeBrackets(node *sqlsyntax.Node) int {
 	const most = 16
 	at := int(node.From) - 1
 	for in.t.At(at).Kind == sqltext.Open && at > int(node.From)-most {
@@ -112,25 +117,25 @@ func (in *inspector) beforeBrackets(node *sqltext.Node) int {
 }
 
 // isConstant reports whether an expression is made of literals and ordinary functions alone.
-func (in *inspector) isConstant(id sqltext.NodeID) bool {
-	return in.nodes[id].Uses&^sqltext.UsesServer == 0 && !in.has(id, ^(holdsValue|ordinary|dissects|codes|decodes))
+func (in *inspector) isConstant(id sqlsyntax.NodeID) bool {
+	return in.nodes[id].Uses&^sqlsyntax.UsesServer == 0 && !in.has(id, ^(holdsValue|ordinary|dissects|codes|decodes))
 }
 
 // text lends the contents of a string literal until the next evaluation. It is nil for any other node.
-func (in *inspector) text(id sqltext.NodeID) []byte {
-	if node := &in.nodes[id]; node.Kind != sqltext.NodeLiteral || in.t.Tokens[node.From].Kind != sqltext.String {
+func (in *inspector) text(id sqlsyntax.NodeID) []byte {
+	if node := &in.nodes[id]; node.Kind != sqlsyntax.NodeLiteral || in.t.Tokens[node.From].Kind != sqltext.String {
 		return nil
 	}
 	return in.t.Eval(id).Text
 }
 
-func (in *inspector) isNull(id sqltext.NodeID) bool {
+func (in *inspector) isNull(id sqlsyntax.NodeID) bool {
 	node := &in.nodes[in.uncast(id)]
-	return node.Kind == sqltext.NodeLiteral && in.t.Tokens[node.From].Is(sqltext.KwNull)
+	return node.Kind == sqlsyntax.NodeLiteral && in.t.Tokens[node.From].Is(sqltext.KwNull)
 }
 
 // isMany reports whether a count of rows or characters makes heavy work.
-func (in *inspector) isMany(id sqltext.NodeID) bool {
+func (in *inspector) isMany(id sqlsyntax.NodeID) bool {
 	const heavy = 100_000
 	return in.t.Eval(id).Number >= heavy
 }

@@ -29,13 +29,14 @@ func dependencies(t *testing.T, name string) (ours, others []string) {
 // The compiler forbids cycles, which keeps the packages above these in order.
 func TestImportsPointOneWay(t *testing.T) {
 	for name, allowed := range map[string][]string{
-		"proxy":            nil,
-		"forest":           nil,
-		"internal/neural":  nil,
-		"internal/sqltext": nil,
-		"policy":           {"internal/sqltext"},
-		"timing":           {"internal/sqltext", "forest"},
-		"detector":         {"internal/sqltext", "forest", "internal/neural"},
+		"proxy":              nil,
+		"forest":             nil,
+		"internal/neural":    nil,
+		"internal/sqltext":   nil,
+		"internal/sqlsyntax": {"internal/sqltext"},
+		"policy":             {"internal/sqltext"},
+		"timing":             {"internal/sqltext", "forest"},
+		"detector":           {"internal/sqltext", "internal/sqlsyntax", "forest", "internal/neural"},
 	} {
 		ours, _ := dependencies(t, name)
 		for _, imported := range ours {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -27,13 +28,13 @@ const (
 
 // statement is a lexed text with the words of its shape.
 type statement struct {
-	*sqltext.Text
+	*sqlsyntax.Text
 	words []string
 	// tokens holds the index of each word's token, or -1.
 	tokens []int32
 }
 
-func newStatement(t *sqltext.Text) *statement {
+func newStatement(t *sqlsyntax.Text) *statement {
 	var marks []sqltext.ShapeMark
 	s := &statement{Text: t, words: strings.Fields(string(t.AppendMarkedShape(nil, &marks)))}
 	s.tokens = make([]int32, len(s.words))
@@ -62,7 +63,7 @@ type candidate struct {
 // FindSplice reports whether a text, whose shape the role does not know, is a
 // known shape with an attack at one of its values. score is the model's. The
 // time taken does not depend on the number of shapes. It may set t.ValuesRead.
-func (r *Role) FindSplice(t *sqltext.Text, score float64) (Splice, bool) {
+func (r *Role) FindSplice(t *sqlsyntax.Text, score float64) (Splice, bool) {
 	s := newStatement(t)
 	starts, ends := r.candidates(s.words)
 	// The smallest addition is the likeliest story, and an honest one wins by it.

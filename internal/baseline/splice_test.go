@@ -5,11 +5,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
-func lex(sql string) *sqltext.Text {
-	var t sqltext.Text
+func lex(sql string) *sqlsyntax.Text {
+	var t sqlsyntax.Text
 	if err := t.Lex([]byte(sql), sqltext.Dialect{}); err != nil {
 		panic(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
@@ -36,11 +37,11 @@ const MayWriteAmounts = sqltext.Writes | 1<<sqltext.CmdCopy | 1<<sqltext.CmdDo |
 
 // Message is a lexed text that is about to run.
 type Message struct {
-	Text *sqltext.Text
+	Text *sqlsyntax.Text
 	// Bound holds its parameters. One that is missing writes nothing.
 	Bound proxy.Values
 	// Prepared lexes the statement that EXECUTE names, or returns nil. It may be nil.
-	Prepared func(name string) *sqltext.Text
+	Prepared func(name string) *sqlsyntax.Text
 }
 
 // Amounts appends the largest number that a message writes to each watched
@@ -92,7 +93,7 @@ type search struct {
 
 // reader looks at the tokens [from, to) of a text.
 type reader struct {
-	*sqltext.Text
+	*sqlsyntax.Text
 	from, to   int
 	parameters []parameter
 	streamed   bool
@@ -115,7 +116,7 @@ func (r reader) within(from, to int) reader {
 // code reads every string as if it were a block of statements.
 func (r reader) code(depth int) {
 	for _, token := range r.Tokens[r.from:r.to] {
-		var inner sqltext.Text
+		var inner sqlsyntax.Text
 		if token.Kind != sqltext.String || inner.Lex(r.AppendValue(nil, token), sqltext.Dialect{BackslashEscapes: r.Dialect.BackslashEscapes}) != nil {
 			continue
 		}

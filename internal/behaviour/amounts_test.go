@@ -10,17 +10,18 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"pgregory.net/rapid"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 	"github.com/pgmoat/pgmoat/policy"
 )
 
 func amountsOf(sql string) []policy.Amount {
-	var text, prepared sqltext.Text
+	var text, prepared sqlsyntax.Text
 	if text.Lex([]byte(sql), sqltext.Dialect{}) != nil {
 		return nil
 	}
-	message := Message{Text: &text, Prepared: func(name string) *sqltext.Text {
+	message := Message{Text: &text, Prepared: func(name string) *sqlsyntax.Text {
 		if name != "pay" || prepared.Lex([]byte("PREPARE pay AS INSERT INTO t (memo, amount) VALUES ($1, $2 * 2)"), sqltext.Dialect{}) != nil {
 			return nil
 		}

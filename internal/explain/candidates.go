@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -21,7 +22,7 @@ const (
 )
 
 // candidates lists the edits that might remove a suspect part, the likeliest first.
-func candidates(t *sqltext.Text, part suspect) []Edit {
+func candidates(t *sqlsyntax.Text, part suspect) []Edit {
 	c := cutter{Text: t}
 	from, to := t.TokenAfter(uint32(part.Start)), t.TokenAfter(uint32(part.End))
 	comment, commented := lineCommentIn(t, part.Span)
@@ -53,7 +54,7 @@ func candidates(t *sqltext.Text, part suspect) []Edit {
 
 // cutter gathers edits. Its ranges [from, to) count tokens.
 type cutter struct {
-	*sqltext.Text
+	*sqlsyntax.Text
 	edits []Edit
 }
 
@@ -285,7 +286,7 @@ func (c *cutter) withinCode(from, to int) {
 		}
 		source := c.Source(token)
 		tag := bytes.IndexByte(source[1:], '$') + 2
-		inner := cutter{Text: new(sqltext.Text)}
+		inner := cutter{Text: new(sqlsyntax.Text)}
 		if inner.Lex(source[tag:len(source)-tag], sqltext.Dialect{}) == nil {
 			inner.anywhere()
 		}

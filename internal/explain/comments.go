@@ -3,6 +3,7 @@ package explain
 import (
 	"bytes"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -41,7 +42,7 @@ func (c *cutter) uncomment(comment Span) {
 // resumptions returns the first few places in a comment at which code could start, with the space before it.
 func (c *cutter) resumptions(body, end int) (found []int) {
 	// A word that is no keyword is more filler, though it might parse as an alias.
-	var first sqltext.Text
+	var first sqlsyntax.Text
 	const longestFiller = 64
 	if first.Lex(c.SQL[body:min(end, body+longestFiller)], sqltext.Dialect{}) == nil && first.At(0).Kind == sqltext.Bare && first.At(0).Word == 0 {
 		body += int(first.At(0).End)

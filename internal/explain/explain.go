@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 )
@@ -100,7 +101,7 @@ func New(model *detector.Model) *Explainer {
 
 // reading is a text with the model's view of it.
 type reading struct {
-	text    sqltext.Text
+	text    sqlsyntax.Text
 	scratch detector.Scratch
 	result  detector.Result
 	// features are the model's own, and evidence the findings, whether it reads them or not.

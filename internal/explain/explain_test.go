@@ -16,6 +16,7 @@ import (
 	"github.com/pgmoat/pgmoat/internal/explain"
 	"github.com/pgmoat/pgmoat/internal/guard"
 	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 	"github.com/pgmoat/pgmoat/policy"
@@ -125,7 +126,7 @@ func TestTheCounterfactualIsWhatTheApplicationMeant(t *testing.T) {
 }
 
 func TestASpliceIsUndoneWhateverItScores(t *testing.T) {
-	var text sqltext.Text
+	var text sqlsyntax.Text
 	if err := text.Lex([]byte(users+"id = 1 AND tenant = 2"), sqltext.Dialect{}); err != nil {
 		t.Fatal(err)
 	}

@@ -3,6 +3,7 @@ package explain
 import (
 	"slices"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -10,11 +11,11 @@ import (
 type tokens struct{ from, to int }
 
 // nodeAt returns the outermost node that is exactly a range, or 0.
-func (c *cutter) nodeAt(from, to int) (found sqltext.NodeID) {
+func (c *cutter) nodeAt(from, to int) (found sqlsyntax.NodeID) {
 	nodes := c.Tree().Nodes
 	for id := range nodes {
 		if int(nodes[id].From) == from && int(nodes[id].To) == to {
-			found = sqltext.NodeID(id)
+			found = sqlsyntax.NodeID(id)
 		}
 	}
 	return found
@@ -32,7 +33,7 @@ func (c *cutter) surroundings(from, to int) (values []tokens, condition tokens) 
 	// nearest is the closest names on either side.
 	nearest := tokens{-1, len(c.Tokens)}
 	for i := range nodes {
-		if node := &nodes[i]; node.Kind == sqltext.NodeColumn && c.At(int(node.From)).IsName() || node.Kind == sqltext.NodeTable || node.Kind == sqltext.NodeParam {
+		if node := &nodes[i]; node.Kind == sqlsyntax.NodeColumn && c.At(int(node.From)).IsName() || node.Kind == sqlsyntax.NodeTable || node.Kind == sqlsyntax.NodeParam {
 			if int(node.From) < from {
 				nearest.from = max(nearest.from, int(node.From))
 			} else if int(node.From) >= to {
@@ -48,20 +49,20 @@ func (c *cutter) surroundings(from, to int) (values []tokens, condition tokens) 
 			break
 		}
 		switch {
-		case slices.Contains([]sqltext.NodeKind{sqltext.NodeAnd, sqltext.NodeOr, sqltext.NodeBlock, sqltext.NodeList}, node.Kind):
+		case slices.Contains([]sqlsyntax.NodeKind{sqlsyntax.NodeAnd, sqlsyntax.NodeOr, sqlsyntax.NodeBlock, sqlsyntax.NodeList}, node.Kind):
 			continue
-		case node.Kind == sqltext.NodeTest:
+		case node.Kind == sqlsyntax.NodeTest:
 			widening = false
-		case node.Kind == sqltext.NodeQuery, node.Kind == sqltext.NodeCase:
+		case node.Kind == sqlsyntax.NodeQuery, node.Kind == sqlsyntax.NodeCase:
 			values, widening = append(values, whole), true
-		case node.Kind == sqltext.NodeChain && parent.Kind != sqltext.NodeChain:
+		case node.Kind == sqlsyntax.NodeChain && parent.Kind != sqlsyntax.NodeChain:
 			// The application's own value is one of the operands.
 			widening = widening && c.At(whole.from).Kind != sqltext.String
-		case node.Kind == sqltext.NodeCall && parent.Kind == sqltext.NodeBlock && isRoutine(nodes, node):
+		case node.Kind == sqlsyntax.NodeCall && parent.Kind == sqlsyntax.NodeBlock && isRoutine(nodes, node):
 		case widening:
 			values = append(values, whole)
 		}
-		if parent.Kind == sqltext.NodeAnd || parent.Kind == sqltext.NodeOr {
+		if parent.Kind == sqlsyntax.NodeAnd || parent.Kind == sqlsyntax.NodeOr {
 			condition = whole
 		}
 	}
@@ -73,9 +74,9 @@ func (c *cutter) surroundings(from, to int) (values []tokens, condition tokens) 
 }
 
 // sortingCase returns the CASE in an ORDER BY that a node steers, or nil. The columns that it chooses from are the attacker's.
-func sortingCase(nodes []sqltext.Node, id sqltext.NodeID) *sqltext.Node {
+func sortingCase(nodes []sqlsyntax.Node, id sqlsyntax.NodeID) *sqlsyntax.Node {
 	for ; id != 0; id = nodes[id].Parent {
-		if parent := &nodes[nodes[id].Parent]; parent.Kind == sqltext.NodeCase && parent.Clause == sqltext.ClauseOrder {
+		if parent := &nodes[nodes[id].Parent]; parent.Kind == sqlsyntax.NodeCase && parent.Clause == sqlsyntax.ClauseOrder {
 			return parent
 		}
 	}
@@ -83,15 +84,15 @@ func sortingCase(nodes []sqltext.Node, id sqltext.NodeID) *sqltext.Node {
 }
 
 // isRoutine reports whether a call that is an item of a clause is likely the application's.
-func isRoutine(nodes []sqltext.Node, call *sqltext.Node) bool {
-	return call.Clause == sqltext.ClauseFrom || call.Clause == sqltext.ClauseOther || call.Clause == sqltext.ClauseSelect && nodes[call.Child].Next != 0
+func isRoutine(nodes []sqlsyntax.Node, call *sqlsyntax.Node) bool {
+	return call.Clause == sqlsyntax.ClauseFrom || call.Clause == sqlsyntax.ClauseOther || call.Clause == sqlsyntax.ClauseSelect && nodes[call.Child].Next != 0
 }
 
 // sorts reports whether a token starts an item of an ORDER BY, brackets aside.
 func (c *cutter) sorts(i int) bool {
 	nodes := c.Tree().Nodes
 	for id := range nodes {
-		if node := &nodes[id]; int(node.From) == i && node.Clause == sqltext.ClauseOrder && nodes[node.Parent].Kind == sqltext.NodeBlock {
+		if node := &nodes[id]; int(node.From) == i && node.Clause == sqlsyntax.ClauseOrder && nodes[node.Parent].Kind == sqlsyntax.NodeBlock {
 			return true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -113,7 +114,7 @@ func suspects(model *detector.Model, r *reading, judged *Judgement, d *draft) []
 }
 
 // accompanies reports whether a weak finding belongs to the payload at a span.
-func accompanies(t *sqltext.Text, weak suspect, payload Span) bool {
+func accompanies(t *sqlsyntax.Text, weak suspect, payload Span) bool {
 	holds := weak.Start < payload.Start && payload.End <= weak.End
 	switch {
 	case wrappers.Has(weak.finding):
@@ -126,7 +127,7 @@ func accompanies(t *sqltext.Text, weak suspect, payload Span) bool {
 
 // leadsTo reports whether a weak finding ends at the attacker's comment, which makes it
 // theirs, unless the comment is the whole attack and stands straight after a value.
-func leadsTo(t *sqltext.Text, weak, payload suspect) bool {
+func leadsTo(t *sqlsyntax.Text, weak, payload suspect) bool {
 	comment, found := lineCommentAfter(t, weak.End)
 	last := t.TokenAfter(uint32(weak.End)) - 1
 	cuts := payload.finding == detector.CommentCutsQuote || payload.finding == detector.CommentCutsClause
@@ -135,7 +136,7 @@ func leadsTo(t *sqltext.Text, weak, payload suspect) bool {
 }
 
 // constantTestAfter finds a test that names no column, if AND or OR ties it to the text at an offset.
-func constantTestAfter(t *sqltext.Text, offset int) (Span, bool) {
+func constantTestAfter(t *sqlsyntax.Text, offset int) (Span, bool) {
 	if offset < 0 {
 		return Span{}, false
 	}
@@ -144,7 +145,7 @@ func constantTestAfter(t *sqltext.Text, offset int) (Span, bool) {
 		tied = tied || isLogic(t.At(from))
 	}
 	for _, node := range t.Tree().Nodes {
-		if tied && int(node.From) == from && node.Kind == sqltext.NodeTest && node.Has(sqltext.Judged) {
+		if tied && int(node.From) == from && node.Kind == sqlsyntax.NodeTest && node.Has(sqlsyntax.Judged) {
 			return Span{int(t.At(from).Start), int(t.At(int(node.To) - 1).End)}, true
 		}
 	}
@@ -152,7 +153,7 @@ func constantTestAfter(t *sqltext.Text, offset int) (Span, bool) {
 }
 
 // onlyGlue reports whether bytes [from, to) hold nothing but brackets and logic.
-func onlyGlue(t *sqltext.Text, from, to int) bool {
+func onlyGlue(t *sqlsyntax.Text, from, to int) bool {
 	if from > to {
 		return false
 	}
@@ -167,7 +168,7 @@ func isGlue(token sqltext.Token) bool {
 func isLogic(token sqltext.Token) bool { return token.Is(sqltext.KwAnd) || token.Is(sqltext.KwOr) }
 
 // lineCommentAfter finds a `--` that follows an offset on its line, with only closing punctuation between.
-func lineCommentAfter(t *sqltext.Text, offset int) (Span, bool) {
+func lineCommentAfter(t *sqlsyntax.Text, offset int) (Span, bool) {
 	if offset < 0 {
 		return Span{}, false
 	}
@@ -179,7 +180,7 @@ func lineCommentAfter(t *sqltext.Text, offset int) (Span, bool) {
 }
 
 // lineCommentIn returns the last `--` comment that starts within a span.
-func lineCommentIn(t *sqltext.Text, span Span) (Span, bool) {
+func lineCommentIn(t *sqlsyntax.Text, span Span) (Span, bool) {
 	for _, comment := range slices.Backward(t.Comments) {
 		if start := int(comment.Start); start >= span.Start && start < span.End && comment.Flags&sqltext.LineComment != 0 {
 			return Span{start, int(comment.End)}, true

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/sqltree"
 	"github.com/pgmoat/pgmoat/policy"
@@ -193,7 +194,7 @@ func (s *search) removes(part suspect, edit Edit) bool {
 }
 
 // balanced reports whether every bracket, quote and comment is closed.
-func balanced(t *sqltext.Text) bool {
+func balanced(t *sqlsyntax.Text) bool {
 	depth := 0
 	for _, token := range t.Tokens {
 		if depth += nesting(token); depth < 0 || token.Flags&sqltext.Unterminated != 0 {

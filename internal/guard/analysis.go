@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
@@ -53,7 +54,7 @@ type analysis struct {
 
 // covers reports whether what has been worked out from t holds for every text
 // with this analysis, so that it may be kept there.
-func (a *analysis) covers(t *sqltext.Text) bool { return t.ValueMask()&^a.values == 0 }
+func (a *analysis) covers(t *sqlsyntax.Text) bool { return t.ValueMask()&^a.values == 0 }
 
 // source is a text and how to read it.
 type source struct {
@@ -70,8 +71,8 @@ func sourceOf(statement *proxy.Statement) source {
 
 // scratch is the memory that one analysis works in.
 type scratch struct {
-	text     sqltext.Text
-	inner    sqltext.Text
+	text     sqlsyntax.Text
+	inner    sqlsyntax.Text
 	detector detector.Scratch
 	finder   finder
 	decoded  []byte
@@ -175,7 +176,7 @@ func (r *Rules) analyseAfresh(s *scratch, sql []byte, dialect sqltext.Dialect) *
 
 // copiesFromClient reports whether a statement is a COPY FROM with no file or
 // program. STDOUT there means the client too.
-func copiesFromClient(t *sqltext.Text, statement sqltext.Statement) bool {
+func copiesFromClient(t *sqlsyntax.Text, statement sqltext.Statement) bool {
 	if statement.Command != sqltext.CmdCopy || statement.Inner > 0 {
 		return false
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgmoat/pgmoat/internal/behaviour"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
@@ -76,7 +77,7 @@ func (j *judge) readAmounts(bound proxy.Values, wire proxy.Wire) {
 	if s.text.Lex(j.source.sql, j.source.dialect) != nil {
 		return
 	}
-	message := behaviour.Message{Text: &s.text, Bound: bound, Prepared: func(name string) *sqltext.Text {
+	message := behaviour.Message{Text: &s.text, Bound: bound, Prepared: func(name string) *sqlsyntax.Text {
 		if wire == nil {
 			return nil
 		}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/timing"
 )
@@ -51,7 +52,7 @@ const (
 
 // findParts fills in a.parts and a.values, once the rest of the analysis is done. It lexes
 // each query again in t, so that a large text needs its memory only once.
-func (a *analysis) findParts(t *sqltext.Text) {
+func (a *analysis) findParts(t *sqlsyntax.Text) {
 	type query struct {
 		*part
 		sql []byte
@@ -94,7 +95,7 @@ func (a *analysis) partsBytes() int {
 }
 
 // partOf returns nil for a statement that takes no time.
-func partOf(t *sqltext.Text, statement sqltext.Statement) *part {
+func partOf(t *sqlsyntax.Text, statement sqltext.Statement) *part {
 	if instantCommands.Has(statement.Command) || statement.Command == sqltext.CmdExplain && !analyses(t, statement) {
 		return nil
 	}
@@ -127,7 +128,7 @@ func partOf(t *sqltext.Text, statement sqltext.Statement) *part {
 }
 
 // analyses reports whether an EXPLAIN runs its query.
-func analyses(t *sqltext.Text, statement sqltext.Statement) (on bool) {
+func analyses(t *sqlsyntax.Text, statement sqltext.Statement) (on bool) {
 	for i := statement.From; i < statement.Inner; i++ {
 		if name := t.NameAt(i); name == "analyze" || name == "analyse" {
 			switch setting := t.NameAt(i + 1); {
@@ -143,7 +144,7 @@ func analyses(t *sqltext.Text, statement sqltext.Statement) (on bool) {
 
 // setsUpTransaction reports whether a statement would fail, or lose its point,
 // if a plan had already fixed the transaction's snapshot.
-func setsUpTransaction(t *sqltext.Text, statement sqltext.Statement) bool {
+func setsUpTransaction(t *sqlsyntax.Text, statement sqltext.Statement) bool {
 	if statement.Command != sqltext.CmdSet {
 		return statement.Command == sqltext.CmdBegin || statement.Command == sqltext.CmdLock
 	}

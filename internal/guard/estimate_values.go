@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/proxy"
 	"github.com/pgmoat/pgmoat/timing"
@@ -63,7 +64,7 @@ func (j *judge) readInstances(bound proxy.Values) {
 	}
 }
 
-func valuesOf(t *sqltext.Text, tokens []sqltext.Token, bound proxy.Values, scratch *[]byte) timing.Values {
+func valuesOf(t *sqlsyntax.Text, tokens []sqltext.Token, bound proxy.Values, scratch *[]byte) timing.Values {
 	var (
 		hash maphash.Hash
 		size float64

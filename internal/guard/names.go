@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"unsafe"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/proxy"
 )
 
 // executedName returns the prepared statement that a statement runs, or "".
-func executedName(t *sqltext.Text, statement sqltext.Statement) string {
+func executedName(t *sqlsyntax.Text, statement sqltext.Statement) string {
 	if statement.Command != sqltext.CmdExecute && statement.Command != sqltext.CmdExplain && statement.Command != sqltext.CmdCreate {
 		return ""
 	}
@@ -23,7 +24,7 @@ func executedName(t *sqltext.Text, statement sqltext.Statement) string {
 
 // droppedNames returns what the index-th statement does to the prepared
 // statements, which SQL shares with the protocol, if it is DEALLOCATE or DISCARD ALL.
-func droppedNames(t *sqltext.Text, index int, statement sqltext.Statement) (change proxy.NameChange, drops bool) {
+func droppedNames(t *sqlsyntax.Text, index int, statement sqltext.Statement) (change proxy.NameChange, drops bool) {
 	change.Index = index
 	switch last := statement.To - 1; {
 	case statement.Command != sqltext.CmdDeallocate && statement.Command != sqltext.CmdDiscard:

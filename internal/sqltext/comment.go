@@ -60,8 +60,8 @@ func (t *Text) CutBy(i int) Cut {
 		return CutNothing
 	}
 
-	t.values = t.AppendValue(t.values[:0], comment)
-	body := t.values
+	t.commentBody = t.AppendValue(t.commentBody[:0], comment)
+	body := t.commentBody
 	// A comment that starts a line cuts nothing off it, unless a quote shows that the break was injected.
 	sameLine := t.FollowsCode(i)
 	switch {
@@ -202,7 +202,7 @@ func startsCondition(text []byte) bool {
 	second, _ := firstWord(after)
 	switch word {
 	case KwIs:
-		return second == KwNot || roles[second] == roleValue
+		return second == KwNot || roles[second] == RoleValue
 	case KwIn:
 		return byteAt(after, 0) == '('
 	case KwLike, KwIlike, KwBetween:

@@ -22,13 +22,16 @@ type Text struct {
 	// been read. Until then, whatever was worked out holds for every text with
 	// the same skeleton. [Text.ValueMask] tells which.
 	ValuesRead bool
+	// Nesting is how many code strings hold this text. Lex leaves it as it is.
+	Nesting int
 
-	read       []uint32 // where those values start
-	decoded    []byte
-	escapes    []unicodeEscape
-	statements []Statement
-	split      bool // statements is up to date
-	outline
+	read        []uint32 // where those values start
+	decoded     []byte
+	escapes     []unicodeEscape
+	statements  []Statement
+	split       bool // statements is up to date
+	frames      []shapeFrame
+	commentBody []byte
 }
 
 // Lex replaces t's contents with the tokens of sql, which it borrows until the
@@ -37,7 +40,7 @@ func (t *Text) Lex(sql []byte, d Dialect) error {
 	sql = d.Encoding.Decode(&t.decoded, sql)
 	t.SQL, t.Dialect, t.ValuesRead = sql, Dialect{BackslashEscapes: d.BackslashEscapes}, false
 	t.Tokens, t.Comments, t.escapes, t.read = t.Tokens[:0], t.Comments[:0], t.escapes[:0], t.read[:0]
-	t.split, t.parsed = false, false
+	t.split = false
 
 	scanner := NewScanner(sql, d)
 	for from := 0; ; {
@@ -75,7 +78,7 @@ func (t *Text) add(token Token) {
 		token.Word = t.quotedWord(token)
 	}
 	if n == cap(t.Tokens) {
-		t.Tokens = grown(t.Tokens, int(token.Start), len(t.SQL))
+		t.Tokens = Grown(t.Tokens, int(token.Start), len(t.SQL))
 	}
 	t.Tokens = append(t.Tokens, token)
 }
@@ -96,7 +99,7 @@ func (t *Text) lexCode(i, to int) {
 			continue
 		}
 		if len(tokens) == cap(tokens) {
-			tokens = grown(tokens, i, len(t.SQL))
+			tokens = Grown(tokens, i, len(t.SQL))
 		}
 		token, end := Token{Start: uint32(i), form: form{Kind: punctuation[b]}}, i+1
 		switch {

@@ -1,6 +1,9 @@
 package sqltext
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // trustedTokens returns how many tokens can be shown. Where quotes do not
 // balance, strings may be inside out and a password may lex as a name, so
@@ -90,11 +93,13 @@ func (t *Text) appendMaskedToken(dst []byte, token Token, doubtful bool) []byte 
 	return appendPrintable(dst, t.Source(token), false)
 }
 
+var commonOperators = strings.Fields("= <> != < <= > >= + - * / % ^ || ~~ !~~ ~~* !~~* ~ !~ ~* !~*")
+
 // isSyntax reports whether a token is a keyword, a common operator or punctuation.
 func (t *Text) isSyntax(token Token) bool {
 	switch token.Kind {
 	case Operator:
-		return symbolInfix(t.Source(token)).op != OpOther
+		return slices.Contains(commonOperators, string(t.Source(token)))
 	case Bare:
 		return token.Word != 0
 	}

@@ -13,7 +13,7 @@ import (
 // ShapeID names a shape: the first half of the SHA-256 of its text.
 type ShapeID [16]byte
 
-// ShapeIDOf returns the id of a text made by [Text.AppendShape].
+// ShapeIDOf returns the id of a text made by [Text.WriteShape].
 func ShapeIDOf(shape []byte) ShapeID {
 	sum := sha256.Sum256(shape)
 	return ShapeID(sum[:len(ShapeID{})])
@@ -36,12 +36,8 @@ func ParseShapeID(text string) (ShapeID, error) {
 const (
 	ShapeValue = "?"     // a literal, parameter or generated name
 	ShapeCut   = "--cut" // a comment that cuts off code
-	shapeOpen  = "{"     // the start of a code string's own shape
-	shapeClose = "}"
-	shapeRest  = "..." // all that follows the first string when quotes do not balance
+	shapeRest  = "..."   // all that follows the first string when quotes do not balance
 )
-
-var shapeTruths = [...]string{TruthUnknown: "{const}", TruthTrue: "{true}", TruthFalse: "{false}", TruthNull: "{null}"}
 
 // shapeFrame is a bracket or CASE that is open while a shape is written.
 type shapeFrame struct {
@@ -60,24 +56,20 @@ type shapeWriter struct {
 	marks *[]ShapeMark
 }
 
-// AppendShape appends the text's shape: its tokens in one spelling, joined by
-// single spaces, with every value as "?" and lists folded to one item. A
-// condition that no row can change is followed by what it gives, such as
-// "{true}", and a code string by its own shape between "{" and "}". The shape is
-// one line of valid UTF-8 without control characters.
-func (t *Text) AppendShape(dst []byte) []byte {
-	return t.AppendMarkedShape(dst, nil)
+// ShapeNotes adds to a shape what only a syntax tree can tell.
+type ShapeNotes interface {
+	// AppendNotes appends the words, each with a space after it, that follow the
+	// first done tokens. It returns how many must be done before there are more.
+	AppendNotes(dst []byte, done int) (out []byte, next int)
 }
 
-// AppendMarkedShape is [Text.AppendShape] that also adds to *marks, in order,
-// each token whose word is in the shape.
-func (t *Text) AppendMarkedShape(dst []byte, marks *[]ShapeMark) []byte {
+// WriteShape appends the text's tokens in one spelling, each with a space after
+// it, with every value as "?" and lists folded to one item. If marks is not
+// nil, each token whose word is in the shape is added to it, in order.
+func (t *Text) WriteShape(dst []byte, notes ShapeNotes, marks *[]ShapeMark) []byte {
 	w := shapeWriter{t, dst, marks}
-	w.text()
-	if len(w.out) == len(dst) {
-		return dst
-	}
-	return w.out[:len(w.out)-1]
+	w.text(notes)
+	return w.out
 }
 
 // roomForWord is enough for most tokens, so that a large shape is seldom left to append.
@@ -90,12 +82,11 @@ func (w *shapeWriter) offset() int32 { return int32(len(w.out)) }
 // word writes one word and the space after it.
 func (w *shapeWriter) word(word string) { w.out = append(append(w.out, word...), ' ') }
 
-func (w *shapeWriter) text() {
+func (w *shapeWriter) text(notes ShapeNotes) {
 	t := w.t
-	tree := t.Tree()
 	t.frames = append(t.frames[:0], shapeFrame{})
-	node, comment, end := 1, 0, t.trustedTokens()
-	for n, statement := range tree.Statements {
+	noted, comment, end := 0, 0, t.trustedTokens()
+	for n, statement := range t.Statements() {
 		generated := t.generatedName(statement)
 		for i := statement.From; i < statement.To; i++ {
 			if i >= end {
@@ -103,7 +94,7 @@ func (w *shapeWriter) text() {
 				return
 			}
 			if cap(w.out)-len(w.out) < roomForWord {
-				w.out = slices.Grow(grown(w.out, i, len(t.Tokens)), roomForWord)
+				w.out = slices.Grow(Grown(w.out, i, len(t.Tokens)), roomForWord)
 			}
 			if i == statement.From && n > 0 {
 				w.word(";")
@@ -116,8 +107,8 @@ func (w *shapeWriter) text() {
 			if w.marks != nil {
 				w.mark(i)
 			}
-			for ; node < len(tree.Nodes) && int(tree.Nodes[node].To) <= i+1; node++ {
-				w.note(NodeID(node))
+			if noted <= i+1 {
+				w.out, noted = notes.AppendNotes(w.out, i+1)
 			}
 			for ; comment < len(t.Comments) && (i+1 == len(t.Tokens) || t.Comments[comment].Start < t.Tokens[i+1].Start); comment++ {
 				w.comment(comment)
@@ -137,27 +128,6 @@ func (w *shapeWriter) comment(i int) {
 	}
 }
 
-// note writes what is known about the node that has just ended.
-func (w *shapeWriter) note(id NodeID) {
-	node := &w.t.parser.Nodes[id]
-	if node.Has(Judged) {
-		w.word(shapeTruths[node.Truth])
-	}
-	if node.Code == NotCode || node.Uses != 0 {
-		return
-	}
-	w.word(shapeOpen)
-	if inner := w.t.Open(id); inner != nil {
-		nested := shapeWriter{t: inner, out: w.out}
-		nested.text()
-		w.out = nested.out
-	} else {
-		digest := ShapeIDOf(w.t.Eval(id).Text)
-		w.out = append(hex.AppendEncode(w.out, digest[:]), ' ')
-	}
-	w.word(shapeClose)
-}
-
 func (w *shapeWriter) token(i int) {
 	t := w.t
 	token, before := t.Tokens[i], t.At(i-1)
@@ -172,7 +142,7 @@ func (w *shapeWriter) token(i int) {
 		t.frames = push(t.frames, shapeFrame{item: w.offset(), folds: token.Kind == OpenBracket || before.Is(KwIn)}, i, len(t.Tokens))
 	case token.Kind == Close, token.Kind == CloseBracket:
 		w.close(token)
-	case token.Kind == Operator && t.isSign(i):
+	case token.Kind == Operator && t.IsSign(i):
 	case t.standsForValue(i):
 		w.word(ShapeValue)
 	case token.IsName():
@@ -214,7 +184,7 @@ func (w *shapeWriter) fold(frame *shapeFrame, separator int32) {
 func (t *Text) standsForValue(i int) bool {
 	switch token, before := t.Tokens[i], t.At(i-1); {
 	case token.Kind != Bare:
-		return token.isLiteral() || token.Kind == Param || token.IsName() && before.Is(KwOf) && t.At(i-2).Is(KwCurrent)
+		return token.IsLiteral() || token.Kind == Param || token.IsName() && before.Is(KwOf) && t.At(i-2).Is(KwCurrent)
 	case token.Word == KwDefault:
 		after := t.At(i + 1).Kind
 		return (before.Kind == Open || before.Kind == Comma) && (after == Close || after == Comma)
@@ -240,7 +210,7 @@ func (w *shapeWriter) name(token Token, qualified bool) {
 
 	var buffer [2 * MaxName]byte
 	name := maskGenerated(t.AppendName(buffer[:0], token))
-	if token.Kind == QuotedName && (!isPlainName(name) || roles[token.Word] != roleName && !qualified) {
+	if token.Kind == QuotedName && (!isPlainName(name) || roles[token.Word] != RoleName && !qualified) {
 		w.out = append(appendPrintable(append(w.out, '"'), name, true), '"', ' ')
 	} else {
 		w.out = append(appendPrintable(w.out, name, true), ' ')
@@ -253,7 +223,7 @@ func (w *shapeWriter) name(token Token, qualified bool) {
 		t.frames = t.frames[:len(t.frames)-1]
 	case keyword == KwValues:
 		*frame = shapeFrame{item: w.offset(), rows: true, isCase: frame.isCase}
-	case !frame.isCase && roles[keyword] == roleStop:
+	case !frame.isCase && roles[keyword] == RoleStop:
 		frame.rows, frame.folds = false, frame.folds && keyword != KwSelect
 	}
 }
@@ -320,7 +290,7 @@ func (t *Text) generatedName(s Statement) int {
 	default:
 		return -1
 	}
-	if at == s.From || !t.At(at).isIdentifier() || t.nesting > 0 {
+	if at == s.From || !t.At(at).IsIdentifier() || t.Nesting > 0 {
 		return -1
 	}
 	return at

@@ -8,7 +8,7 @@ type ShapeMark struct{ Offset, Token int32 }
 // mark notes the word just written for token i, and forgets the words that were
 // folded away to make room for it.
 func (w *shapeWriter) mark(i int) {
-	if w.t.Tokens[i].Kind == Operator && w.t.isSign(i) {
+	if w.t.Tokens[i].Kind == Operator && w.t.IsSign(i) {
 		return
 	}
 	offset, marks := int32(bytes.LastIndexByte(w.out[:len(w.out)-1], ' ')+1), *w.marks

@@ -37,7 +37,7 @@ var depthChanges = [256]int8{Open: 1, Close: -1}
 // statementEnd returns the index of the semicolon that ends the statement. The
 // actions of a rule and the body of BEGIN ATOMIC hold semicolons of their own.
 func (t *Text) statementEnd(from int) int {
-	routine, depth, bodies := t.createsRoutine(from), 0, 0
+	routine, depth, bodies := t.CreatesRoutine(from), 0, 0
 	for i := from; i < len(t.Tokens); i++ {
 		token := t.Tokens[i]
 		switch depth += int(depthChanges[token.Kind]); {
@@ -53,7 +53,7 @@ func (t *Text) statementEnd(from int) int {
 	return len(t.Tokens)
 }
 
-func (t *Text) createsRoutine(i int) bool {
+func (t *Text) CreatesRoutine(i int) bool {
 	if !t.At(i).Is(KwCreate) {
 		return false
 	}
@@ -103,7 +103,7 @@ func (t *Text) commandAfterWith(from, to int) Command {
 		case token.Is(KwSelect):
 			return CmdSelect
 		default:
-			if write := t.writeAt(i); write != CmdOther {
+			if write := t.WriteAt(i); write != CmdOther {
 				return write
 			}
 		}
@@ -123,9 +123,9 @@ func (t *Text) Closing(open, to int) int {
 	return to
 }
 
-// writeAt returns the write that starts at token i, or CmdOther. These words
+// WriteAt returns the write that starts at token i, or CmdOther. These words
 // are not reserved, so each needs its context.
-func (t *Text) writeAt(i int) Command {
+func (t *Text) WriteAt(i int) Command {
 	token := t.Tokens[i]
 	command := commandLedBy[token.Word]
 	if token.Kind != Bare || !Writes.Has(command) {
@@ -137,7 +137,7 @@ func (t *Text) writeAt(i int) Command {
 	case before.Is(KwThen) && !after.Is(KwEnd) && !after.Is(KwElse):
 		starts = command != CmdMerge // an action of MERGE
 	case command == CmdUpdate:
-		starts = !before.Is(KwFor) && !before.Is(KwKey) && t.reachesSet(i+1)
+		starts = !before.Is(KwFor) && !before.Is(KwKey) && t.ReachesSet(i+1)
 	case command == CmdDelete:
 		// SELECT delete FROM t and SELECT f(x) AS delete FROM t read a column.
 		starts = after.Is(KwFrom) && (before.Kind == Open || before.Kind == Close || t.endsWithList(i))
@@ -155,9 +155,9 @@ func (t *Text) endsWithList(i int) bool {
 	return t.At(i-1).IsName() && (t.At(i-2).Is(KwSet) || t.At(i-2).Is(KwUsing))
 }
 
-// reachesSet reports whether SET follows within the longest target of an UPDATE:
+// ReachesSet reports whether SET follows within the longest target of an UPDATE:
 // ONLY (catalog.schema.table) AS alias.
-func (t *Text) reachesSet(i int) bool {
+func (t *Text) ReachesSet(i int) bool {
 	const longestTarget = 10
 	for end := i + longestTarget; i <= end && t.At(i).Kind != Semicolon && t.At(i).Kind != Comma; i++ {
 		if t.At(i).Is(KwSet) {
@@ -171,7 +171,7 @@ func (t *Text) nestedWrites(from, to int) CommandSet {
 	var found CommandSet
 	for i := from + 1; i < to; i++ {
 		if Writes.Has(commandLedBy[t.Tokens[i].Word]) {
-			found |= t.writeAt(i).Set()
+			found |= t.WriteAt(i).Set()
 		}
 	}
 	return found & Writes

@@ -1,6 +1,7 @@
 // Package sqltext reads SQL text as a PostgreSQL server does: where its
 // strings and comments end, its tokens, its statements and its shape.
-// The entry point is [Text.Lex]. Nothing here parses or does I/O.
+// The entry point is [Text.Lex]. Nothing here parses or does I/O: package
+// sqlsyntax builds on it.
 package sqltext
 
 // Kind is the lexical class of a token.

@@ -393,13 +393,14 @@ func lookUpWord(word []byte) Word { return lookUpHead(headOf(eightBytesAt(word, 
 func lookUpHead(head uint64, word []byte) Word {
 	for slot := wordSlot(head, word); ; slot = (slot + 1) % wordTableSize {
 		found := wordTable[slot]
-		if found == 0 || wordHeads[found] == head && (len(word) < 8 || equalFold(word, wordNames[found])) {
+		if found == 0 || wordHeads[found] == head && (len(word) < 8 || EqualFold(word, wordNames[found])) {
 			return found
 		}
 	}
 }
 
-func equalFold(word []byte, lower string) bool {
+// EqualFold reports whether word is lower in any letter case of ASCII.
+func EqualFold(word []byte, lower string) bool {
 	if len(word) != len(lower) {
 		return false
 	}

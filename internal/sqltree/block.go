@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 )
@@ -12,7 +13,7 @@ import (
 const notSQL sqltext.CommandSet = 1<<sqltext.CmdOther | 1<<sqltext.CmdDeclare | 1<<sqltext.CmdExecute |
 	1<<sqltext.CmdFetch | 1<<sqltext.CmdClose | sqltext.TransactionControl
 
-func isNamed(t *sqltext.Text, i int, names ...string) bool {
+func isNamed(t *sqlsyntax.Text, i int, names ...string) bool {
 	token := t.At(i)
 	return token.IsName() && slices.ContainsFunc(names, func(name string) bool {
 		return bytes.EqualFold(bytes.Trim(t.Source(token), `"`), []byte(name))
@@ -22,7 +23,7 @@ func isNamed(t *sqltext.Text, i int, names ...string) bool {
 // readBlockStatement reads what lies between two semicolons of a code string,
 // which is SQL or PL/pgSQL. It parses the SQL that it finds among the control
 // structures, and reads the rest as expressions.
-func (r *reader) readBlockStatement(t *sqltext.Text, s span) {
+func (r *reader) readBlockStatement(t *sqlsyntax.Text, s span) {
 	rest := s.from
 	for i := s.from; i < s.to; i++ {
 		if t.Tokens[i].Kind == sqltext.Open {
@@ -42,7 +43,7 @@ func (r *reader) readBlockStatement(t *sqltext.Text, s span) {
 	r.readExpressions(t, span{rest, s.to})
 }
 
-func startsSQL(t *sqltext.Text, i int, s span) bool {
+func startsSQL(t *sqlsyntax.Text, i int, s span) bool {
 	token, next := t.Tokens[i], t.At(i+1)
 	assigned := next.Kind == sqltext.Operator && bytes.HasSuffix(t.Source(next), []byte("="))
 	if token.Word == 0 || token.Kind != sqltext.Bare || assigned ||
@@ -53,7 +54,7 @@ func startsSQL(t *sqltext.Text, i int, s span) bool {
 }
 
 // findWord returns the index of the first such keyword outside brackets, or s.to.
-func findWord(t *sqltext.Text, s span, word sqltext.Word) int {
+func findWord(t *sqlsyntax.Text, s span, word sqltext.Word) int {
 	for i := s.from; i < s.to; i++ {
 		if t.Tokens[i].Kind == sqltext.Open {
 			i = t.Closing(i, s.to)
@@ -64,7 +65,7 @@ func findWord(t *sqltext.Text, s span, word sqltext.Word) int {
 	return s.to
 }
 
-func (r *reader) readEmbeddedSQL(t *sqltext.Text, s span) {
+func (r *reader) readEmbeddedSQL(t *sqlsyntax.Text, s span) {
 	if t.Tokens[s.from].Is(sqltext.KwPerform) {
 		r.current.Commands |= sqltext.CmdSelect.Set()
 		r.readSQL(t, "select ", span{s.from + 1, s.to})
@@ -88,7 +89,7 @@ func (r *reader) readEmbeddedSQL(t *sqltext.Text, s span) {
 
 // readExpressions reads conditions, assignments and declarations, which can
 // reach a table only through FROM or TABLE.
-func (r *reader) readExpressions(t *sqltext.Text, s span) {
+func (r *reader) readExpressions(t *sqlsyntax.Text, s span) {
 	reachesTable := func(token sqltext.Token) bool { return token.Is(sqltext.KwFrom) || token.Is(sqltext.KwTable) }
 	parsedTo := s.from
 	for i := s.from; i < s.to; i++ {
@@ -109,7 +110,7 @@ func (r *reader) readExpressions(t *sqltext.Text, s span) {
 	}
 }
 
-func isCall(t *sqltext.Text, i int) bool {
+func isCall(t *sqlsyntax.Text, i int) bool {
 	return t.At(i).IsName() && t.At(i+1).Kind == sqltext.Open && (t.Tokens[i].Kind != sqltext.Bare || t.At(i-1).Kind == sqltext.Dot || !isNamed(t, i,
 		"if", "elsif", "elseif", "while", "case", "when", "then", "else", "return", "query", "assert", "execute", "using", "for",
 		"and", "or", "not", "in", "exists", "any", "all", "some", "array", "row", "cast", "coalesce", "nullif", "greatest", "least",
@@ -118,14 +119,14 @@ func isCall(t *sqltext.Text, i int) bool {
 
 // startOfCall keeps a function's name with its bracket, since extract(a FROM b)
 // parses only with it.
-func startOfCall(t *sqltext.Text, open int, s span) int {
+func startOfCall(t *sqlsyntax.Text, open int, s span) int {
 	if open > s.from && (isCall(t, open-1) || isNamed(t, open-1, "cast")) {
 		return open - 1
 	}
 	return open
 }
 
-func (r *reader) addCall(t *sqltext.Text, i int) {
+func (r *reader) addCall(t *sqlsyntax.Text, i int) {
 	// (x).f calls f(x).
 	if !isCall(t, i) && (!t.Tokens[i].IsName() || t.At(i-1).Kind != sqltext.Dot || t.At(i-2).Kind != sqltext.Close) {
 		return

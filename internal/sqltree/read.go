@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 )
@@ -38,12 +39,12 @@ type reader struct {
 	outer sqltext.Command
 }
 
-func (p *Parser) read(t *sqltext.Text, willWait func()) *reader {
+func (p *Parser) read(t *sqlsyntax.Text, willWait func()) *reader {
 	r := &reader{
 		parser: p, willWait: willWait, deadline: time.Now().Add(p.timeLimit),
 		replies: map[*Reply]bool{}, merged: map[*Reply]bool{}, gapNames: map[string]bool{},
 	}
-	tree, firstNode := t.Tree(), sqltext.NodeID(1)
+	tree, firstNode := t.Tree(), sqlsyntax.NodeID(1)
 	for i, statement := range tree.Statements {
 		r.current.Commands |= statement.Commands
 		r.outer = statement.Command
@@ -90,7 +91,7 @@ func sameFacts(a, b *policy.Statement) bool {
 type span struct{ from, to int }
 
 // readSQL parses the prefix and the spans as one statement.
-func (r *reader) readSQL(t *sqltext.Text, prefix string, spans ...span) {
+func (r *reader) readSQL(t *sqlsyntax.Text, prefix string, spans ...span) {
 	r.sql.reset(prefix)
 	for _, s := range spans {
 		r.sql.add(t, s.from, s.to)
@@ -148,7 +149,7 @@ func (r *reader) computedSearchPath() {
 }
 
 // unparsed records what the lexer alone can tell about the tokens.
-func (r *reader) unparsed(t *sqltext.Text, s span, reason string) {
+func (r *reader) unparsed(t *sqlsyntax.Text, s span, reason string) {
 	gap := r.gap(reason)
 	var name []byte
 	for _, token := range t.Tokens[s.from:s.to] {
@@ -167,7 +168,7 @@ func (r *reader) unparsed(t *sqltext.Text, s span, reason string) {
 }
 
 // isFilteredWrite reports whether the statement is a lone UPDATE or DELETE with a WHERE.
-func isFilteredWrite(t *sqltext.Text, s sqltext.Statement) bool {
+func isFilteredWrite(t *sqlsyntax.Text, s sqltext.Statement) bool {
 	if first := t.At(s.From); !first.Is(sqltext.KwUpdate) && !first.Is(sqltext.KwDelete) {
 		return false
 	}

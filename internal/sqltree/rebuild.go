@@ -3,6 +3,7 @@ package sqltree
 import (
 	"bytes"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -34,7 +35,7 @@ func isValue(token sqltext.Token) bool {
 }
 
 // add writes tokens [from, to), and stops once there is too much to parse.
-func (b *rebuilder) add(t *sqltext.Text, from, to int) {
+func (b *rebuilder) add(t *sqlsyntax.Text, from, to int) {
 	for i := from; i < to && len(b.out) <= maxSQLBytes; i++ {
 		switch token, top := t.Tokens[i], &b.lists[len(b.lists)-1]; token.Kind {
 		case sqltext.String:
@@ -74,7 +75,7 @@ func (b *rebuilder) add(t *sqltext.Text, from, to int) {
 	}
 }
 
-func isArithmetic(t *sqltext.Text, token sqltext.Token) bool {
+func isArithmetic(t *sqlsyntax.Text, token sqltext.Token) bool {
 	switch string(t.Source(token)) {
 	case "+", "-", "*", "/", "||":
 		return true

@@ -15,7 +15,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
-	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/policy"
 )
 
@@ -68,14 +68,14 @@ func (p *Parser) Stats() (parses, failures uint64) { return p.parses.Load(), p.f
 // [policy.Gap]. The result may be kept for as long as any other analysis of the
 // text (mind t.ValuesRead), unless final is false because a child failed. willWait, if not nil, is
 // called before each wait for a child.
-func (p *Parser) Structure(t *sqltext.Text, willWait func()) (structure *policy.Structure, final bool) {
+func (p *Parser) Structure(t *sqlsyntax.Text, willWait func()) (structure *policy.Structure, final bool) {
 	r := p.read(t, willWait)
 	return &policy.Structure{Statements: r.statements}, !r.failed
 }
 
 // Aliases maps each table alias in a lexed text to its table's name. It leaves
 // out what cannot be parsed.
-func (p *Parser) Aliases(t *sqltext.Text) map[string]string {
+func (p *Parser) Aliases(t *sqlsyntax.Text) map[string]string {
 	aliases := map[string]string{}
 	for reply := range p.read(t, nil).replies {
 		maps.Copy(aliases, reply.Aliases)

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 	"github.com/pgmoat/pgmoat/policy"
@@ -22,8 +23,8 @@ func newParser(tb testing.TB) *Parser {
 	return p
 }
 
-func lex(sql string) *sqltext.Text {
-	var t sqltext.Text
+func lex(sql string) *sqlsyntax.Text {
+	var t sqlsyntax.Text
 	if err := t.Lex([]byte(sql), sqltext.Dialect{}); err != nil {
 		panic(err)
 	}

@@ -3,6 +3,7 @@ package sqltree
 import (
 	"strings"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 )
@@ -47,7 +48,7 @@ var uses = map[string]use{
 
 // readStrings finds what the grammar cannot see in tokens s, whose outline is
 // the nodes [from, to): code in strings, and names in strings.
-func (r *reader) readStrings(t *sqltext.Text, s span, from, to sqltext.NodeID) {
+func (r *reader) readStrings(t *sqlsyntax.Text, s span, from, to sqlsyntax.NodeID) {
 	tree := t.Tree()
 	if tree.TooDeep {
 		r.computedSQL()
@@ -56,10 +57,10 @@ func (r *reader) readStrings(t *sqltext.Text, s span, from, to sqltext.NodeID) {
 	var name []byte
 	for id := from; id < to; id++ {
 		node := &tree.Nodes[id]
-		if node.Code != sqltext.NotCode {
+		if node.Code != sqlsyntax.NotCode {
 			r.readCode(t, id)
 		}
-		if unseenCalls > 0 && node.Kind == sqltext.NodeCall && t.At(int(node.Name)).IsName() {
+		if unseenCalls > 0 && node.Kind == sqlsyntax.NodeCall && t.At(int(node.Name)).IsName() {
 			if name = t.AppendName(name[:0], t.Tokens[node.Name]); uses[string(name)] != 0 {
 				unseenCalls--
 				r.readCall(t, id, uses[string(name)])
@@ -73,7 +74,7 @@ func (r *reader) readStrings(t *sqltext.Text, s span, from, to sqltext.NodeID) {
 }
 
 // scanNames reads each SET search_path, and counts the calls of functions in uses.
-func (r *reader) scanNames(t *sqltext.Text, s span) (calls int) {
+func (r *reader) scanNames(t *sqlsyntax.Text, s span) (calls int) {
 	var name []byte
 	for i := s.from; i < s.to; i++ {
 		if !t.Tokens[i].IsName() {
@@ -95,11 +96,11 @@ func (r *reader) scanNames(t *sqltext.Text, s span) (calls int) {
 }
 
 // followsSet allows for LOCAL or SESSION in between.
-func followsSet(t *sqltext.Text, i int) bool {
+func followsSet(t *sqlsyntax.Text, i int) bool {
 	return t.At(i-1).Is(sqltext.KwSet) || t.At(i-2).Is(sqltext.KwSet)
 }
 
-func (r *reader) readSchemaList(t *sqltext.Text, i int) {
+func (r *reader) readSchemaList(t *sqlsyntax.Text, i int) {
 	for ; ; i += 2 {
 		if token := t.At(i); token.Kind == sqltext.String {
 			r.addSchema(string(t.AppendValue(nil, token)))
@@ -118,17 +119,17 @@ func (r *reader) addSchema(name string) {
 	}
 }
 
-func (r *reader) readCode(t *sqltext.Text, id sqltext.NodeID) {
+func (r *reader) readCode(t *sqlsyntax.Text, id sqlsyntax.NodeID) {
 	nodes := t.Tree().Nodes
 	// What EXECUTE format(...) runs is only a template.
-	if call := &nodes[nodes[id].Parent]; call.Kind == sqltext.NodeCall && isNamed(t, int(call.Name), "format") {
+	if call := &nodes[nodes[id].Parent]; call.Kind == sqlsyntax.NodeCall && isNamed(t, int(call.Name), "format") {
 		r.computedSQL()
 	}
 	r.readText(t.Open(id))
 }
 
 // readText reads the code in a string, or nil if that is no constant.
-func (r *reader) readText(code *sqltext.Text) {
+func (r *reader) readText(code *sqlsyntax.Text) {
 	if code == nil || r.nesting == maxNesting {
 		r.computedSQL()
 		return
@@ -141,21 +142,21 @@ func (r *reader) readText(code *sqltext.Text) {
 	for _, statement := range tree.Statements {
 		r.readBlockStatement(code, span{statement.From, statement.To})
 	}
-	r.readStrings(code, span{0, len(code.Tokens)}, 1, sqltext.NodeID(len(tree.Nodes)))
+	r.readStrings(code, span{0, len(code.Tokens)}, 1, sqlsyntax.NodeID(len(tree.Nodes)))
 	r.nesting--
 }
 
 // constant returns the string that an argument gives, through any cast to a name.
-func constant(t *sqltext.Text, id sqltext.NodeID) (string, bool) {
+func constant(t *sqlsyntax.Text, id sqlsyntax.NodeID) (string, bool) {
 	nodes := t.Tree().Nodes
-	if node := &nodes[id]; node.Kind == sqltext.NodeCast && isNamed(t, int(node.Name), "regclass", "name") {
+	if node := &nodes[id]; node.Kind == sqlsyntax.NodeCast && isNamed(t, int(node.Name), "regclass", "name") {
 		id = node.Child
 	}
 	value := t.Eval(id)
-	return string(value.Text), value.Type == sqltext.TypeText
+	return string(value.Text), value.Type == sqlsyntax.TypeText
 }
 
-func (r *reader) readCall(t *sqltext.Text, id sqltext.NodeID, how use) {
+func (r *reader) readCall(t *sqlsyntax.Text, id sqlsyntax.NodeID, how use) {
 	nodes := t.Tree().Nodes
 	first := nodes[id].Child
 	second := nodes[first].Next
@@ -163,7 +164,7 @@ func (r *reader) readCall(t *sqltext.Text, id sqltext.NodeID, how use) {
 	case runsMarkedSQL:
 	case runsTwoQueries:
 		r.readQueryArgument(t, first)
-		if second != 0 && t.Eval(second).Type != sqltext.TypeNumber {
+		if second != 0 && t.Eval(second).Type != sqlsyntax.TypeNumber {
 			r.readQueryArgument(t, second)
 		}
 	case rewritesByQuery:
@@ -193,8 +194,8 @@ func (r *reader) readCall(t *sqltext.Text, id sqltext.NodeID, how use) {
 	}
 }
 
-func (r *reader) readQueryArgument(t *sqltext.Text, id sqltext.NodeID) {
-	var code sqltext.Text
+func (r *reader) readQueryArgument(t *sqlsyntax.Text, id sqlsyntax.NodeID) {
+	var code sqlsyntax.Text
 	if sql, ok := constant(t, id); !ok || code.Lex([]byte(sql), t.Dialect) != nil {
 		r.computedSQL()
 		return
@@ -202,7 +203,7 @@ func (r *reader) readQueryArgument(t *sqltext.Text, id sqltext.NodeID) {
 	r.readText(&code)
 }
 
-func (r *reader) readTableArgument(t *sqltext.Text, id sqltext.NodeID, how use) {
+func (r *reader) readTableArgument(t *sqlsyntax.Text, id sqlsyntax.NodeID, how use) {
 	text, ok := constant(t, id)
 	parts := SplitNames(text, '.')
 	// A number there is the table's OID.

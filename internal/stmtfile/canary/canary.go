@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -26,7 +27,7 @@ type Canary struct {
 	pattern *regexp.Regexp
 	// word is a part without quotes, in lower case, which any spelling of the marker holds.
 	word []byte
-	text sqltext.Text
+	text sqlsyntax.Text
 }
 
 var (
@@ -58,7 +59,7 @@ func (c *Canary) Find(sql []byte, dialect sqltext.Dialect) Outcome {
 	return c.findIn(&c.text)
 }
 
-func (c *Canary) findIn(t *sqltext.Text) Outcome {
+func (c *Canary) findIn(t *sqlsyntax.Text) Outcome {
 	matches := c.pattern.FindAllIndex(t.SQL, -1)
 	if len(matches) == 0 {
 		return Absent
@@ -77,7 +78,7 @@ func (c *Canary) findIn(t *sqltext.Text) Outcome {
 		return Escaped
 	}
 	for id := range t.Tree().Nodes {
-		if code := t.Open(sqltext.NodeID(id)); code != nil && c.findIn(code) == Escaped {
+		if code := t.Open(sqlsyntax.NodeID(id)); code != nil && c.findIn(code) == Escaped {
 			return Escaped
 		}
 	}

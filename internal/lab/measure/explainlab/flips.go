@@ -11,7 +11,7 @@ import (
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/explain"
 	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
-	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 )
 
 // FlipAnalysis is the paper's: how many verdicts a flip of one or two features changes, and which features do it.
@@ -67,7 +67,7 @@ type flipOutcome struct {
 func AnalyseFlips(ctx context.Context, model *detector.Model, samples []trainer.Sample, threshold float64) (*FlipAnalysis, error) {
 	a := &FlipAnalysis{Every: stride(model, len(samples))}
 	var (
-		text    sqltext.Text
+		text    sqlsyntax.Text
 		scratch detector.Scratch
 		counts  [len(a.Groups)]map[detector.Feature]int
 	)

@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/pgmoat/pgmoat/internal/lab/workload/calibrate"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
 	"github.com/pgmoat/pgmoat/timing"
@@ -23,7 +24,7 @@ func NewSample(sql []byte, dialect sqltext.Dialect, planJSON []byte, ms float64)
 	if err != nil {
 		return nil, err
 	}
-	var text sqltext.Text
+	var text sqlsyntax.Text
 	if err := text.Lex(sql, dialect); err != nil {
 		return nil, err
 	}

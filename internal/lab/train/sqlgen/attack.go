@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 )
 
 // Technique is a way of attacking.
@@ -98,17 +98,17 @@ func (g *Generator) payload(technique Technique, at Point, host string) (_ paylo
 	case technique == Truncation:
 		// A comment ends with its line.
 		rest := strings.TrimRight(host[at.End:], " \n")
-		return payload{form: cutting}, (filters || at.Clause == sqltext.ClauseSet) && strings.Trim(rest, "%'); ") != "" && !strings.Contains(rest, "\n")
+		return payload{form: cutting}, (filters || at.Clause == sqlsyntax.ClauseSet) && strings.Trim(rest, "%'); ") != "" && !strings.Contains(rest, "\n")
 	case technique == Union:
 		return payload{g.text(pick(g, "", "", "", " AND {falsehood}", " AND 1=0") + " {unite} SELECT {arm}"), ending}, filters
 	case technique == Stacked, technique == Access && g.chance(0.3):
 		statement := map[Technique]string{Stacked: "{stacked}", Access: "{command}"}[technique]
 		return payload{g.text(pick(g, ";", "; ") + statement + pick(g, "", "", ";")), ending}, true
 	case technique == Theft:
-		return payload{g.text("{loot}"), textual}, at.Kind != AsName && at.Clause != sqltext.ClauseLimit && at.Clause != sqltext.ClauseSelect
+		return payload{g.text("{loot}"), textual}, at.Kind != AsName && at.Clause != sqlsyntax.ClauseLimit && at.Clause != sqlsyntax.ClauseSelect
 	case technique == Boolean && at.Kind == AsName:
 		return payload{g.text("{sorting}"), expression}, true
-	case technique == Boolean && at.Kind == AsNumber && at.Clause != sqltext.ClauseSelect && g.chance(0.1):
+	case technique == Boolean && at.Kind == AsNumber && at.Clause != sqlsyntax.ClauseSelect && g.chance(0.1):
 		return payload{g.text("{arithmetic}"), replacement}, true
 	case technique == Boolean && filters && g.chance(0.85):
 		if g.chance(0.25) {
@@ -118,7 +118,7 @@ func (g *Generator) payload(technique Technique, at Point, host string) (_ paylo
 	}
 	code := pick(g, expressionRules[technique]...)
 	if !filters || g.chance(0.3) {
-		return payload{g.text(code), expression}, technique != Boolean || filters || at.Clause == sqltext.ClauseLimit
+		return payload{g.text(code), expression}, technique != Boolean || filters || at.Clause == sqlsyntax.ClauseLimit
 	}
 	test := pick(g, "{n}="+code, "1="+code, code+">0", code+" IS NOT NULL")
 	if technique == Time && g.chance(0.3) {
@@ -189,9 +189,9 @@ func (g *Generator) fitExpression(load payload, at Point, value string) string {
 		return ""
 	case at.Kind == AsNumber:
 		return pick(g, "", "", value+"+", value+"*") + load.code
-	case slices.Contains([]sqltext.Clause{sqltext.ClauseValues, sqltext.ClauseSet}, at.Clause) && at.Depth <= 1 && g.chance(0.3):
+	case slices.Contains([]sqlsyntax.Clause{sqlsyntax.ClauseValues, sqlsyntax.ClauseSet}, at.Clause) && at.Depth <= 1 && g.chance(0.3):
 		// The payload fills the next column, and a comment drops the application's own.
-		if at.Clause == sqltext.ClauseSet {
+		if at.Clause == sqlsyntax.ClauseSet {
 			return value + g.text("', {c}=") + load.code + "--"
 		}
 		return value + "', " + load.code + ")--"

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -31,7 +32,7 @@ var Spellings = []Spelling{Plain, MixedCase, Spacing, Comments, Numbers, Strings
 // Respell rewrites the tokens that lie wholly within bytes [from, to) of a text,
 // and the space between them.
 func (g *Generator) Respell(sql string, from, to int, spelling Spelling) string {
-	var t sqltext.Text
+	var t sqlsyntax.Text
 	if t.Lex([]byte(sql), sqltext.Dialect{}) != nil {
 		return sql
 	}
@@ -68,7 +69,7 @@ func (g *Generator) gap(old string, before, after sqltext.Token, spelling Spelli
 	return old
 }
 
-func (g *Generator) token(t *sqltext.Text, i int, spelling Spelling) string {
+func (g *Generator) token(t *sqlsyntax.Text, i int, spelling Spelling) string {
 	token, before := t.Tokens[i], t.At(i-1)
 	source := string(t.Source(token))
 	switch {
@@ -120,7 +121,7 @@ func (g *Generator) quoted(value string) string {
 }
 
 // operator respells a comparison whose operands are single tokens, so that no change of precedence can matter.
-func (g *Generator) operator(t *sqltext.Text, i int, source string) string {
+func (g *Generator) operator(t *sqlsyntax.Text, i int, source string) string {
 	left, right := t.At(i-2), t.At(i+2)
 	simple := left.Kind != sqltext.Operator && right.Kind != sqltext.Operator && right.Kind != sqltext.Open &&
 		(t.At(i+1).Kind == sqltext.String || t.At(i+1).Kind == sqltext.Number) &&

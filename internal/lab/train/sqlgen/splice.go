@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -22,7 +23,7 @@ const (
 type Point struct {
 	Start, End int
 	Kind       PointKind
-	Clause     sqltext.Clause
+	Clause     sqlsyntax.Clause
 	// Depth counts the brackets that are open.
 	Depth int
 	// Tested is set where the value is the right side of a test.
@@ -34,7 +35,7 @@ func (p Point) Splice(sql, input string) string { return sql[:p.Start] + input +
 
 // Points finds where input could enter the queries and writes of a text.
 func Points(sql string) []Point {
-	var t sqltext.Text
+	var t sqlsyntax.Text
 	if t.Lex([]byte(sql), sqltext.Dialect{}) != nil {
 		return nil
 	}
@@ -49,11 +50,11 @@ func Points(sql string) []Point {
 	for i := range tree.Nodes {
 		node, parent := &tree.Nodes[i], &tree.Nodes[tree.Nodes[i].Parent]
 		first, last := t.At(int(node.From)), t.At(int(node.To)-1)
-		point := Point{Start: int(first.Start), End: int(last.End), Clause: node.Clause, Tested: parent.Kind == sqltext.NodeTest && node.Next == 0}
+		point := Point{Start: int(first.Start), End: int(last.End), Clause: node.Clause, Tested: parent.Kind == sqlsyntax.NodeTest && node.Next == 0}
 		switch {
-		case node.Kind == sqltext.NodeColumn && node.Clause == sqltext.ClauseOrder && parent.Kind == sqltext.NodeBlock:
+		case node.Kind == sqlsyntax.NodeColumn && node.Clause == sqlsyntax.ClauseOrder && parent.Kind == sqlsyntax.NodeBlock:
 			point.Kind = AsName
-		case node.Kind != sqltext.NodeLiteral || parent.Has(sqltext.Judged):
+		case node.Kind != sqlsyntax.NodeLiteral || parent.Has(sqlsyntax.Judged):
 			continue
 		case first.Kind == sqltext.Number:
 			point.Kind = AsNumber

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/testkit/pgtest"
 )
@@ -146,7 +147,7 @@ func (s *Scorer) isHost(sample Sample) bool {
 		s.Score(detector.Shipped(), sample).Score >= detector.SuspiciousThreshold {
 		return false
 	}
-	return slices.ContainsFunc(s.text.Tree().Nodes, func(node sqltext.Node) bool { return node.Kind == sqltext.NodeTable && !node.Has(sqltext.Local) })
+	return slices.ContainsFunc(s.text.Tree().Nodes, func(node sqlsyntax.Node) bool { return node.Kind == sqlsyntax.NodeTable && !node.Has(sqlsyntax.Local) })
 }
 
 // takesEffect reports whether a spliced statement runs and gives other rows,

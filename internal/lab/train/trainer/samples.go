@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
 )
@@ -76,11 +77,11 @@ func appendRecords(samples []Sample, reader *stmtfile.Reader, otherwise stmtfile
 
 // Scorer lexes and scores samples. It is for one goroutine.
 type Scorer struct {
-	text    sqltext.Text
+	text    sqlsyntax.Text
 	scratch detector.Scratch
 }
 
-func (s *Scorer) lex(sample Sample) (*sqltext.Text, error) {
+func (s *Scorer) lex(sample Sample) (*sqlsyntax.Text, error) {
 	if err := s.text.Lex([]byte(sample.SQL), sample.Dialect); err != nil {
 		return nil, fmt.Errorf("%s: %w", sample.Source, err)
 	}

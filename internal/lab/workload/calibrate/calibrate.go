@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/timing"
 )
@@ -62,7 +63,7 @@ const (
 // dry. With an error it still returns what it has measured.
 func Run(ctx context.Context, conn *pgx.Conn, next Source, options Options) (measured []Measured, tally Tally, err error) {
 	start, seen, shapes := time.Now(), map[string]bool{}, map[string]int{}
-	var text sqltext.Text
+	var text sqlsyntax.Text
 	for misses := 0; len(measured) < options.Queries && misses < patience && (options.Duration == 0 || time.Since(start) < options.Duration); misses++ {
 		sql, err := next(ctx)
 		var m Measured
@@ -98,7 +99,7 @@ func Run(ctx context.Context, conn *pgx.Conn, next Source, options Options) (mea
 	return measured, tally, nil
 }
 
-func valuesOf(t *sqltext.Text) string {
+func valuesOf(t *sqlsyntax.Text) string {
 	var values []byte
 	for _, token := range t.Tokens {
 		if token.IsValue() {

@@ -1,4 +1,6 @@
-package sqltext
+package sqlsyntax
+
+import "github.com/pgmoat/pgmoat/internal/sqltext"
 
 // How tightly operators bind, as in the server's grammar.
 const (
@@ -52,19 +54,19 @@ func (p *parser) expression(floor uint8) NodeID {
 
 func (p *parser) infix() infix {
 	switch token := p.peek(0); token.Kind {
-	case Operator:
+	case sqltext.Operator:
 		return symbolInfix(p.t.SQL[token.Start:token.End])
-	case Cast, OpenBracket, Dot:
+	case sqltext.Cast, sqltext.OpenBracket, sqltext.Dot:
 		return infix{binds: bindsSign + 1}
-	case Bare:
+	case sqltext.Bare:
 		if found := p.wordInfix(token.Word); found.binds != bindsNothing {
 			return found
 		}
-		if roles[token.Word] != roleName || token.Word == KwLoop || token.Word == KwEscape {
+		if token.Word.Role() != sqltext.RoleName || token.Word == sqltext.KwLoop || token.Word == sqltext.KwEscape {
 			return infix{}
 		}
 		fallthrough
-	case String:
+	case sqltext.String:
 		// Unknown syntax must not end a filter, or it would hide an OR behind it.
 		if p.clause.Filters() {
 			return infix{binds: bindsModifier, size: 1}
@@ -112,43 +114,43 @@ func symbolInfix(symbol []byte) infix {
 	return found
 }
 
-var wordInfixes = [len(wordNames)]infix{
-	KwOr:      {op: OpOr, binds: bindsOr, size: 1},
-	KwAnd:     {op: OpAnd, binds: bindsAnd, size: 1},
-	KwIsnull:  {op: OpIsNull, binds: bindsIs, size: 1},
-	KwNotnull: {op: OpIsNull, binds: bindsIs, size: 1, negated: true},
-	KwLike:    {op: OpLike, binds: bindsLike, size: 1},
-	KwIlike:   {op: OpILike, binds: bindsLike, size: 1},
-	KwSimilar: {op: OpMatch, binds: bindsLike, size: 2},
-	KwBetween: {op: OpBetween, binds: bindsLike, size: 1},
-	KwIn:      {op: OpIn, binds: bindsLike, size: 1},
-	KwCollate: {binds: bindsModifier, size: 1},
+var wordInfixes = [sqltext.Words]infix{
+	sqltext.KwOr:      {op: OpOr, binds: bindsOr, size: 1},
+	sqltext.KwAnd:     {op: OpAnd, binds: bindsAnd, size: 1},
+	sqltext.KwIsnull:  {op: OpIsNull, binds: bindsIs, size: 1},
+	sqltext.KwNotnull: {op: OpIsNull, binds: bindsIs, size: 1, negated: true},
+	sqltext.KwLike:    {op: OpLike, binds: bindsLike, size: 1},
+	sqltext.KwIlike:   {op: OpILike, binds: bindsLike, size: 1},
+	sqltext.KwSimilar: {op: OpMatch, binds: bindsLike, size: 2},
+	sqltext.KwBetween: {op: OpBetween, binds: bindsLike, size: 1},
+	sqltext.KwIn:      {op: OpIn, binds: bindsLike, size: 1},
+	sqltext.KwCollate: {binds: bindsModifier, size: 1},
 }
 
-func (p *parser) wordInfix(word Word) infix {
+func (p *parser) wordInfix(word sqltext.Word) infix {
 	next := p.peek(1)
 	switch word {
-	case KwIs:
+	case sqltext.KwIs:
 		return p.isInfix()
-	case KwNot:
+	case sqltext.KwNot:
 		found := wordInfixes[next.Word]
-		if next.Kind != Bare || found.binds != bindsLike {
+		if next.Kind != sqltext.Bare || found.binds != bindsLike {
 			return infix{}
 		}
 		found.size, found.negated = found.size+1, true
 		return found
-	case KwIn:
-		if next.Kind != Open {
+	case sqltext.KwIn:
+		if next.Kind != sqltext.Open {
 			return infix{} // as in position(a IN b)
 		}
-	case KwAt:
-		if next.Is(KwTime) {
+	case sqltext.KwAt:
+		if next.Is(sqltext.KwTime) {
 			return infix{op: OpOther, binds: bindsModifier, size: 3}
 		}
-	case KwOperator:
+	case sqltext.KwOperator:
 		// OPERATOR(=) or OPERATOR(schema.=)
-		for size := uint8(4); size <= 6 && next.Kind == Open; size += 2 {
-			if symbol := p.peek(int(size) - 2); symbol.Kind == Operator {
+		for size := uint8(4); size <= 6 && next.Kind == sqltext.Open; size += 2 {
+			if symbol := p.peek(int(size) - 2); symbol.Kind == sqltext.Operator {
 				found := symbolInfix(p.t.SQL[symbol.Start:symbol.End])
 				found.binds, found.size = bindsOther, size
 				return found
@@ -159,18 +161,18 @@ func (p *parser) wordInfix(word Word) infix {
 }
 
 func (p *parser) isInfix() infix {
-	found := infix{op: OpIsOther, binds: bindsIs, size: 2, negated: p.peek(1).Is(KwNot)}
+	found := infix{op: OpIsOther, binds: bindsIs, size: 2, negated: p.peek(1).Is(sqltext.KwNot)}
 	if found.negated {
 		found.size++
 	}
 	switch p.peek(int(found.size) - 1).Word {
-	case KwNull, KwUnknown:
+	case sqltext.KwNull, sqltext.KwUnknown:
 		found.op = OpIsNull
-	case KwTrue:
+	case sqltext.KwTrue:
 		found.op = OpIsTrue
-	case KwFalse:
+	case sqltext.KwFalse:
 		found.op = OpIsFalse
-	case KwDistinct:
+	case sqltext.KwDistinct:
 		found.op, found.size = OpDistinct, found.size+1
 	}
 	return found
@@ -213,15 +215,15 @@ func (p *parser) test(from int, left NodeID, operator infix) NodeID {
 	case OpIn:
 		p.adopt(&operands, p.brackets(true), OpNone)
 	case OpBetween:
-		if p.accept(KwSymmetric) {
+		if p.accept(sqltext.KwSymmetric) {
 			operands.marks |= Symmetric
 		}
 		p.adopt(&operands, p.expression(bindsLike), OpNone)
-		p.accept(KwAnd)
+		p.accept(sqltext.KwAnd)
 		p.adopt(&operands, p.expression(bindsLike), OpNone)
 	default:
 		p.adopt(&operands, p.expression(operator.binds), OpNone)
-		if p.accept(KwEscape) {
+		if p.accept(sqltext.KwEscape) {
 			p.adopt(&operands, p.expression(operator.binds), OpNone)
 		}
 	}
@@ -237,20 +239,20 @@ func (p *parser) modifier(from int, left NodeID, operator infix) NodeID {
 	var parts family
 	p.adopt(&parts, left, OpNone)
 	switch token := p.peek(0); {
-	case token.Kind == Cast:
+	case token.Kind == sqltext.Cast:
 		p.pos++
 		name := p.typeName()
 		return p.finish(NodeCast, from, name, parts)
-	case token.Kind == OpenBracket:
+	case token.Kind == sqltext.OpenBracket:
 		p.adopt(&parts, p.brackets(true), OpNone)
-	case token.Kind == Dot:
+	case token.Kind == sqltext.Dot:
 		p.skip(2)
-	case token.Is(KwCollate) && p.peek(1).IsName():
+	case token.Is(sqltext.KwCollate) && p.peek(1).IsName():
 		p.pos++
 		p.dottedName()
 	default:
 		p.skip(operator.size)
-		if p.peek(0).Kind == Open {
+		if p.peek(0).Kind == sqltext.Open {
 			p.adopt(&parts, p.brackets(true), OpNone)
 		}
 	}
@@ -263,10 +265,10 @@ func (p *parser) typeName() int {
 		return p.pos - 1
 	}
 	name := p.dottedName()
-	if !p.accept(KwPrecision) {
-		p.accept(KwVarying)
+	if !p.accept(sqltext.KwPrecision) {
+		p.accept(sqltext.KwVarying)
 	}
-	if p.peek(0).Kind == Open && p.peek(1).Kind == Number {
+	if p.peek(0).Kind == sqltext.Open && p.peek(1).Kind == sqltext.Number {
 		p.pos = min(p.t.Closing(p.pos, len(p.tokens))+1, len(p.tokens))
 	}
 	if p.atTimeZoneSuffix() {
@@ -276,5 +278,5 @@ func (p *parser) typeName() int {
 }
 
 func (p *parser) atTimeZoneSuffix() bool {
-	return (p.peek(0).Is(KwWith) || p.peek(0).Is(KwWithout)) && p.peek(1).Is(KwTime) && p.peek(2).Is(KwZone)
+	return (p.peek(0).Is(sqltext.KwWith) || p.peek(0).Is(sqltext.KwWithout)) && p.peek(1).Is(sqltext.KwTime) && p.peek(2).Is(sqltext.KwZone)
 }

@@ -1,20 +1,22 @@
-package sqltext
+package sqlsyntax
+
+import "github.com/pgmoat/pgmoat/internal/sqltext"
 
 // operand reads the start of an expression. It returns 0, having read nothing,
 // if none starts here.
 func (p *parser) operand() NodeID {
 	switch token := p.peek(0); token.Kind {
-	case String, Number:
+	case sqltext.String, sqltext.Number:
 		return p.leaf(NodeLiteral, 0)
-	case Param:
+	case sqltext.Param:
 		return p.leaf(NodeParam, UsesParam)
-	case Open, OpenBracket:
-		return p.brackets(token.Kind == OpenBracket)
-	case Operator:
+	case sqltext.Open, sqltext.OpenBracket:
+		return p.brackets(token.Kind == sqltext.OpenBracket)
+	case sqltext.Operator:
 		return p.prefix(token)
-	case QuotedName:
+	case sqltext.QuotedName:
 		return p.named()
-	case Bare:
+	case sqltext.Bare:
 		return p.worded(token.Word)
 	}
 	return 0
@@ -32,7 +34,7 @@ func (p *parser) wrap(kind NodeKind, from int, child NodeID) NodeID {
 	return p.finish(kind, from, from, f)
 }
 
-func (p *parser) prefix(token Token) NodeID {
+func (p *parser) prefix(token sqltext.Token) NodeID {
 	from, operator := p.pos, symbolInfix(p.t.SQL[token.Start:token.End])
 	if operator.op == OpMultiply {
 		return p.leaf(NodeColumn, UsesRow)
@@ -47,31 +49,31 @@ func (p *parser) prefix(token Token) NodeID {
 	return id
 }
 
-func (p *parser) worded(word Word) NodeID {
-	from, called := p.pos, p.peek(1).Kind == Open
-	switch role := roles[word]; {
-	case role == roleValue:
+func (p *parser) worded(word sqltext.Word) NodeID {
+	from, called := p.pos, p.peek(1).Kind == sqltext.Open
+	switch role := word.Role(); {
+	case role == sqltext.RoleValue:
 		return p.leaf(NodeLiteral, 0)
-	case role == roleSession && !called && p.peek(1).Kind != Dot:
+	case role == sqltext.RoleSession && !called && p.peek(1).Kind != sqltext.Dot:
 		return p.leaf(NodeSession, UsesServer)
-	case word == KwExists && called:
+	case word == sqltext.KwExists && called:
 		p.pos++
 		return p.wrap(NodeExists, from, p.brackets(false))
-	case role == roleName, role == roleSession, called && (word == KwLeft || word == KwRight):
+	case role == sqltext.RoleName, role == sqltext.RoleSession, called && (word == sqltext.KwLeft || word == sqltext.KwRight):
 		return p.named()
-	case word == KwNot:
+	case word == sqltext.KwNot:
 		p.pos++
 		id := p.wrap(NodeNot, from, p.condition(p.expression(bindsNot)))
 		p.Nodes[id].Truth = p.Nodes[p.Nodes[id].Child].Truth.not()
 		return id
-	case word == KwCase:
+	case word == sqltext.KwCase:
 		return p.caseExpression()
-	case word == KwCast && called:
+	case word == sqltext.KwCast && called:
 		return p.cast()
-	case word == KwArray && (called || p.peek(1).Kind == OpenBracket):
+	case word == sqltext.KwArray && (called || p.peek(1).Kind == sqltext.OpenBracket):
 		p.pos++
 		return p.wrap(NodeList, from, p.brackets(true))
-	case role == roleStart && called:
+	case role == sqltext.RoleStart && called:
 		p.pos++
 		return p.wrap(NodeQuantifier, from, p.brackets(false))
 	}
@@ -83,14 +85,14 @@ func (p *parser) named() NodeID {
 	from := p.pos
 	name := p.dottedName()
 	switch next := p.peek(0); {
-	case next.Kind == Open:
+	case next.Kind == sqltext.Open:
 		return p.call(from, name)
 	case next.Word != 0 && p.atTimeZoneSuffix():
 		p.pos += 3
-	case next.Is(KwPrecision), next.Is(KwVarying):
+	case next.Is(sqltext.KwPrecision), next.Is(sqltext.KwVarying):
 		p.pos++
 	}
-	if p.peek(0).Kind == String {
+	if p.peek(0).Kind == sqltext.String {
 		return p.typedLiteral(from, name)
 	}
 	return p.column(from, name)
@@ -104,7 +106,7 @@ func (p *parser) column(from, name int) NodeID {
 }
 
 func (p *parser) typedLiteral(from, name int) NodeID {
-	if p.tokens[name].Is(KwExecute) && p.t.nesting > 0 {
+	if p.tokens[name].Is(sqltext.KwExecute) && p.t.Nesting > 0 {
 		return p.finish(NodeOther, from, name, family{}) // what follows is code, not a value of this type
 	}
 	id := p.wrap(NodeCast, from, p.leaf(NodeLiteral, 0))
@@ -116,20 +118,20 @@ func (p *parser) call(from, name int) NodeID {
 	p.pos++
 	var arguments family
 	word := p.tokens[name].Word
-	if word == KwExtract && p.peek(1).Is(KwFrom) {
+	if word == sqltext.KwExtract && p.peek(1).Is(sqltext.KwFrom) {
 		p.pos += 2
 	}
 	p.items(&arguments)
 	for p.callSuffix() {
 		arguments.uses |= UsesRow
-		if p.peek(0).Kind == Open {
+		if p.peek(0).Kind == sqltext.Open {
 			p.adopt(&arguments, p.brackets(true), OpOther)
 		} else {
 			p.skip(1) // a window's name
 		}
 	}
 	switch {
-	case word == KwCount, word == KwSum:
+	case word == sqltext.KwCount, word == sqltext.KwSum:
 		arguments.uses |= UsesRow // even of a constant
 	case arguments.uses == 0 && p.t.pureFunction(p.tokens[name]) == nil:
 		arguments.uses = UsesServer
@@ -142,9 +144,9 @@ func (p *parser) call(from, name int) NodeID {
 // callSuffix steps over the words that lead a window or an aggregate's options.
 func (p *parser) callSuffix() bool {
 	switch token, next := p.peek(0), p.peek(1); {
-	case token.Is(KwFilter) && next.Kind == Open, token.Is(KwOver) && (next.Kind == Open || next.isIdentifier()):
+	case token.Is(sqltext.KwFilter) && next.Kind == sqltext.Open, token.Is(sqltext.KwOver) && (next.Kind == sqltext.Open || next.IsIdentifier()):
 		p.pos++
-	case token.Is(KwWithin) && next.Is(KwGroup):
+	case token.Is(sqltext.KwWithin) && next.Is(sqltext.KwGroup):
 		p.pos += 2
 	default:
 		return false
@@ -158,7 +160,7 @@ func (p *parser) cast() NodeID {
 	var parts family
 	p.adopt(&parts, p.expression(0), OpNone)
 	name := from
-	if p.accept(KwAs) {
+	if p.accept(sqltext.KwAs) {
 		name = p.typeName()
 	}
 	p.items(&parts)
@@ -173,20 +175,20 @@ func (p *parser) caseExpression() NodeID {
 	searched := parts.count == 0
 	for {
 		switch {
-		case p.accept(KwWhen):
+		case p.accept(sqltext.KwWhen):
 			when := p.expression(0)
 			if searched {
 				p.condition(when)
 			}
 			p.adopt(&parts, when, OpWhen)
-		case p.accept(KwThen):
+		case p.accept(sqltext.KwThen):
 			p.adopt(&parts, p.expression(0), OpThen)
-		case p.accept(KwElse):
+		case p.accept(sqltext.KwElse):
 			p.adopt(&parts, p.expression(0), OpElse)
-		case p.peek(0).isIdentifier() && p.t.nesting == 0:
+		case p.peek(0).IsIdentifier() && p.t.Nesting == 0:
 			p.pos++ // such as the unit of an interval
 		default:
-			p.accept(KwEnd)
+			p.accept(sqltext.KwEnd)
 			return p.finish(NodeCase, from, from, parts)
 		}
 	}
@@ -196,7 +198,7 @@ func (p *parser) caseExpression() NodeID {
 // itself unless asList is set; a query always does.
 func (p *parser) brackets(asList bool) NodeID {
 	from := p.pos
-	if !p.acceptKind(Open) && !p.acceptKind(OpenBracket) {
+	if !p.acceptKind(sqltext.Open) && !p.acceptKind(sqltext.OpenBracket) {
 		return 0
 	}
 	var list family
@@ -217,9 +219,9 @@ func (p *parser) items(list *family) {
 	if p.startsQuery() {
 		p.adopt(list, p.subquery(from, family{}, ClauseOther), OpNone)
 	}
-	for p.pos < len(p.tokens) && !p.acceptKind(Close) && !p.acceptKind(CloseBracket) {
+	for p.pos < len(p.tokens) && !p.acceptKind(sqltext.Close) && !p.acceptKind(sqltext.CloseBracket) {
 		switch token := p.tokens[p.pos]; {
-		case token.Kind == Comma:
+		case token.Kind == sqltext.Comma:
 			p.comma(list)
 			afterItem = false
 		case token.Word != 0 && setOperator(token) != OpNone:
@@ -227,14 +229,14 @@ func (p *parser) items(list *family) {
 			arm := *list
 			*list = family{}
 			p.adopt(list, p.subquery(from, arm, ClauseOther), OpNone)
-		case afterItem && token.isIdentifier():
+		case afterItem && token.IsIdentifier():
 			p.pos++
-		case token.Is(KwAs), token.Is(KwOrder), token.IsName() && p.namesArgument():
+		case token.Is(sqltext.KwAs), token.Is(sqltext.KwOrder), token.IsName() && p.namesArgument():
 			p.skip(1)
-			if p.peek(0).Kind != Close {
+			if p.peek(0).Kind != sqltext.Close {
 				p.skip(1)
 			}
-			afterItem = token.Is(KwAs)
+			afterItem = token.Is(sqltext.KwAs)
 		default:
 			item := p.expression(0)
 			p.adopt(list, item, OpNone)
@@ -249,7 +251,7 @@ func (p *parser) items(list *family) {
 // namesArgument reports whether the token here is the name in name => value.
 func (p *parser) namesArgument() bool {
 	next := p.peek(1)
-	if next.Kind != Operator {
+	if next.Kind != sqltext.Operator {
 		return false
 	}
 	symbol := string(p.t.SQL[next.Start:min(next.End, next.Start+3)])

@@ -1,10 +1,13 @@
-package sqltext
+package sqlsyntax
 
 import (
 	"bytes"
 	"math"
 	"slices"
+	"unicode"
 	"unicode/utf8"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
 // maxArguments bounds the calls that are evaluated.
@@ -35,7 +38,7 @@ var (
 var functions = map[string]*function{
 	"length": {takes: oneText, apply: length}, "char_length": {takes: oneText, apply: length},
 	"character_length": {takes: oneText, apply: length}, "octet_length": {takes: oneText, apply: length},
-	"lower": {takes: oneText, apply: mapBytes(lowerASCII)}, "upper": {takes: oneText, apply: mapBytes(upperASCII)},
+	"lower": {takes: oneText, apply: mapBytes(unicode.ToLower)}, "upper": {takes: oneText, apply: mapBytes(unicode.ToUpper)},
 	"reverse": {takes: oneText, apply: reverse}, "ascii": {takes: oneText, apply: ascii}, "chr": {takes: oneNumber, apply: chr},
 	"substr": {takes: sliced, optional: 1, apply: substring}, "substring": {takes: sliced, optional: 1, apply: substring},
 	"left": {takes: sliced[:2], apply: left}, "right": {takes: sliced[:2], apply: right},
@@ -46,8 +49,8 @@ var functions = map[string]*function{
 	"greatest": {apply: extreme(OpGreater)}, "least": {apply: extreme(OpLess)},
 }
 
-func (t *Text) pureFunction(name Token) *function {
-	var buffer [2 * MaxName]byte
+func (t *Text) pureFunction(name sqltext.Token) *function {
+	var buffer [2 * sqltext.MaxName]byte
 	return functions[string(t.AppendName(buffer[:0], name))]
 }
 
@@ -90,18 +93,12 @@ func sign(_ *Text, a arguments) Value {
 	return number(0, false)
 }
 
-func upperASCII(b byte) byte {
-	if b-'a' < 26 {
-		return b &^ 0x20
-	}
-	return b
-}
-
-func mapBytes(change func(byte) byte) func(*Text, arguments) Value {
+// mapBytes changes a string that is known to be ASCII.
+func mapBytes(change func(rune) rune) func(*Text, arguments) Value {
 	return func(_ *Text, a arguments) Value {
 		text := a.values[0].Text
 		for i, b := range text {
-			text[i] = change(b)
+			text[i] = byte(change(rune(b)))
 		}
 		return a.values[0]
 	}

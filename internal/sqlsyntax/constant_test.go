@@ -1,10 +1,11 @@
-package sqltext_test
+package sqlsyntax_test
 
 import (
 	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/testkit/pgtest/pgtesting"
 )
@@ -47,7 +48,7 @@ func TestConstantsAgreeWithTheServer(t *testing.T) {
 	server := pgtesting.Shared(t)
 	conn := pgtesting.Connect(t, server.URL(server.Addr, pgtesting.Database(t, server))).PgConn()
 	random := rand.New(rand.NewPCG(1, 1))
-	answers := map[string]sqltext.Truth{"t": sqltext.TruthTrue, "f": sqltext.TruthFalse, "": sqltext.TruthNull}
+	answers := map[string]sqlsyntax.Truth{"t": sqlsyntax.TruthTrue, "f": sqlsyntax.TruthFalse, "": sqlsyntax.TruthNull}
 	ran, known := 0, 0
 	for range 5000 {
 		var condition strings.Builder
@@ -56,17 +57,17 @@ func TestConstantsAgreeWithTheServer(t *testing.T) {
 		if err != nil {
 			continue
 		}
-		var text sqltext.Text
+		var text sqlsyntax.Text
 		if err := text.Lex([]byte("SELECT WHERE "+condition.String()), sqltext.Dialect{}); err != nil {
 			t.Fatal(err)
 		}
 		nodes := text.Tree().Nodes
 		got, want := nodes[nodes[nodes[text.Tree().Roots[0]].Child].Child].Truth, answers[string(results[0].Rows[0][0])]
-		if ran++; got != sqltext.TruthUnknown {
+		if ran++; got != sqlsyntax.TruthUnknown {
 			known++
 		}
 		// A test of something against itself is judged as if it were not null.
-		if got != sqltext.TruthUnknown && got != want && want != sqltext.TruthNull {
+		if got != sqlsyntax.TruthUnknown && got != want && want != sqlsyntax.TruthNull {
 			t.Errorf("%s: got truth %d, the server gives %d", condition.String(), got, want)
 		}
 	}

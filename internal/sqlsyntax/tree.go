@@ -1,4 +1,8 @@
-package sqltext
+// Package sqlsyntax builds a tolerant syntax tree from the tokens of package
+// sqltext, and evaluates its constants. The entry point is [Text.Lex].
+package sqlsyntax
+
+import "github.com/pgmoat/pgmoat/internal/sqltext"
 
 // NodeKind is what a [Node] stands for.
 type NodeKind uint8
@@ -147,15 +151,15 @@ type Node struct {
 // Has reports whether the node bears the mark.
 func (n *Node) Has(mark Marks) bool { return n.Marks&mark != 0 }
 
-// Tree is an outline of a text's expressions and clauses. It is no grammar:
+// Tree holds a text's expressions and clauses. It is no grammar:
 // whatever it does not know it steps over, so that new syntax is never an error.
 type Tree struct {
 	// Nodes holds children before their parents. Nodes[0] is empty.
 	Nodes []Node
 	// Statements and Roots hold each statement and its NodeQuery.
-	Statements []Statement
+	Statements []sqltext.Statement
 	Roots      []NodeID
-	// TooDeep is set if nesting passed [MaxDepth]. The rest of that statement is not outlined.
+	// TooDeep is set if nesting passed [MaxDepth]. The rest of that statement has no nodes.
 	TooDeep bool
 }
 
@@ -163,18 +167,25 @@ type Tree struct {
 // the server rejects anything deeper.
 const MaxDepth = 10000
 
-// outline is the part of a Text that is worked out from its tokens.
-type outline struct {
-	parser  parser
-	parsed  bool
-	values  []byte // the strings of one evaluation
-	frames  []shapeFrame
-	opened  *Text // the code string last opened
-	code    []byte
-	nesting int // how many code strings hold this text
+// Text is a lexed text and what is worked out from its tokens. It is scratch
+// space for one goroutine, and allocates nothing once warm.
+type Text struct {
+	sqltext.Text
+	parser parser
+	parsed bool
+	values []byte // the strings of one evaluation
+	notes  shapeNotes
+	opened *Text // the code string last opened
+	code   []byte
 }
 
-// Tree outlines the text, once for each Lex, in linear time. The tree is lent
+// Lex is [sqltext.Text.Lex] that also forgets the tree.
+func (t *Text) Lex(sql []byte, d sqltext.Dialect) error {
+	t.parsed = false
+	return t.Text.Lex(sql, d)
+}
+
+// Tree parses the text, once for each Lex, in linear time. The tree is lent
 // until the next Lex. It reads only the values that are compared with other constants.
 func (t *Text) Tree() *Tree {
 	if !t.parsed {
@@ -185,10 +196,10 @@ func (t *Text) Tree() *Tree {
 }
 
 // NameHash hashes a name without its quotes, ignoring letter case.
-func (t *Text) NameHash(token Token) uint32 {
+func (t *Text) NameHash(token sqltext.Token) uint32 {
 	name := t.SQL[token.Start:token.End]
-	if token.Flags&UnicodeEscapes != 0 {
-		var buffer [2 * MaxName]byte
+	if token.Flags&sqltext.UnicodeEscapes != 0 {
+		var buffer [2 * sqltext.MaxName]byte
 		name = t.AppendName(buffer[:0], token)
 	}
 	const fnvOffset, fnvPrime = 2166136261, 16777619
@@ -214,70 +225,22 @@ func (t *Text) SameText(a, b *Node) bool {
 			if !t.sameName(x, y) {
 				return false
 			}
-		case x.Kind != y.Kind, !x.isLiteral() && string(t.Source(x)) != string(t.Source(y)):
+		case x.Kind != y.Kind, !x.IsLiteral() && string(t.Source(x)) != string(t.Source(y)):
 			return false
 		}
 	}
 	for i, x := range left {
-		if x.isLiteral() && string(t.Source(x)) != string(t.Source(right[i])) {
+		if x.IsLiteral() && string(t.Source(x)) != string(t.Source(right[i])) {
 			return false
 		}
 	}
 	return true
 }
 
-func (t *Text) sameName(a, b Token) bool {
-	if a.Kind == b.Kind && a.Flags|b.Flags == 0 && t.SQL[a.End-1]|0x20 != t.SQL[b.End-1]|0x20 && a.End-a.Start <= MaxName {
+func (t *Text) sameName(a, b sqltext.Token) bool {
+	if a.Kind == b.Kind && a.Flags|b.Flags == 0 && t.SQL[a.End-1]|0x20 != t.SQL[b.End-1]|0x20 && a.End-a.Start <= sqltext.MaxName {
 		return false // most pairs end here, undecoded
 	}
-	var x, y [2 * MaxName]byte
+	var x, y [2 * sqltext.MaxName]byte
 	return string(t.AppendName(x[:0], a)) == string(t.AppendName(y[:0], b))
-}
-
-func (t Token) isLiteral() bool { return t.Kind == String || t.Kind == Number }
-
-// IsValue reports whether the token is a string, a number, TRUE, FALSE or NULL.
-func (t Token) IsValue() bool {
-	return t.isLiteral() || t.Kind == Bare && roles[t.Word] == roleValue
-}
-
-// role is what a keyword does in an expression.
-type role uint8
-
-const (
-	roleName    role = iota
-	roleStop         // neither starts an expression nor names anything
-	roleStart        // starts an expression with syntax of its own
-	roleValue        // TRUE, FALSE and NULL
-	roleSession      // a function without brackets
-)
-
-var roles = func() (table [len(wordNames)]role) {
-	for role, words := range map[role][]Word{
-		roleStop: {
-			KwAnd, KwAs, KwAsc, KwBoth, KwCollate, KwCreate, KwCross, KwDefault, KwDesc, KwDistinct, KwDo, KwElse,
-			KwEnd, KwExcept, KwFetch, KwFor, KwFrom, KwFull, KwGroup, KwHaving, KwIlike, KwIn, KwInner, KwIntersect,
-			KwInto, KwIs, KwIsnull, KwJoin, KwLateral, KwLeading, KwLeft, KwLike, KwLimit, KwNatural, KwNotnull,
-			KwOffset, KwOn, KwOnly, KwOr, KwOrder, KwOuter, KwReturning, KwRight, KwSelect, KwSimilar, KwSymmetric,
-			KwTable, KwThen, KwTo, KwTrailing, KwUnion, KwUsing, KwWhen, KwWhere, KwWindow, KwWith,
-		},
-		roleStart: {KwAll, KwAny, KwArray, KwCase, KwCast, KwNot, KwSome},
-		roleValue: {KwFalse, KwNull, KwTrue},
-		roleSession: {
-			KwCurrentCatalog, KwCurrentDate, KwCurrentRole, KwCurrentSchema, KwCurrentTime, KwCurrentTimestamp,
-			KwCurrentUser, KwLocaltime, KwLocaltimestamp, KwSessionUser, KwUser,
-		},
-	} {
-		for _, word := range words {
-			table[word] = role
-		}
-	}
-	return table
-}()
-
-func (t Token) isPlainName() bool { return t.Kind == QuotedName || t.Kind == Bare && t.Word == 0 }
-
-// isIdentifier reports whether the token is a name and no reserved word.
-func (t Token) isIdentifier() bool {
-	return t.Kind == QuotedName || t.Kind == Bare && roles[t.Word] == roleName
 }

@@ -1,9 +1,11 @@
-package sqltext
+package sqlsyntax
 
 import (
 	"bytes"
 	"cmp"
 	"math"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
 func truthOf(b bool) Truth {
@@ -112,7 +114,7 @@ func (t *Text) constantTest(test *Node) Truth {
 	left, second := t.eval(test.Child, 0), nodes[test.Child].Next
 	if operand := &nodes[test.Child]; left.Type == TypeUnknown {
 		// A literal is not null, whatever type it is cast to.
-		if test.Op == OpIsNull && operand.Kind == NodeCast && t.Tokens[nodes[operand.Child].From].Kind == String &&
+		if test.Op == OpIsNull && operand.Kind == NodeCast && t.Tokens[nodes[operand.Child].From].Kind == sqltext.String &&
 			nodes[operand.Child].Kind == NodeLiteral {
 			return TruthFalse
 		}
@@ -140,7 +142,7 @@ func (t *Text) constantTest(test *Node) Truth {
 		return Compare(OpEqual, left, t.eval(second, 0))
 	case right.Kind == NodeQuantifier && !test.Has(Negated) && nodes[right.Child].Kind == NodeList:
 		elements := &nodes[nodes[right.Child].Child]
-		return t.compareEach(test.Op, left, elements, t.Tokens[right.Name].Is(KwAll))
+		return t.compareEach(test.Op, left, elements, t.Tokens[right.Name].Is(sqltext.KwAll))
 	}
 	return Compare(test.Op, left, t.eval(second, 0))
 }
@@ -235,7 +237,7 @@ func like(subject, pattern Value, fold bool) Truth {
 		case next == '%':
 			j++
 			star, resume = j, i
-		case j < len(want) && (next == '_' || next == text[i] || fold && lowerASCII(next) == lowerASCII(text[i])):
+		case j < len(want) && (next == '_' || next == text[i] || fold && bytes.EqualFold(want[j:j+1], text[i:i+1])):
 			i, j = i+1, j+1
 		case star >= 0:
 			resume++

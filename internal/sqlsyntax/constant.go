@@ -1,10 +1,12 @@
-package sqltext
+package sqlsyntax
 
 import (
 	"bytes"
 	"math"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
 // Type is the type of a [Value].
@@ -74,7 +76,7 @@ func (v Value) as(want Type) Value {
 		return parseNumber(text)
 	}
 	for i, word := range [...]string{"true", "false", "yes", "no", "on", "off", "1", "0"} {
-		if len(text) > 0 && len(text) <= len(word) && equalFold(text, word[:len(text)]) {
+		if len(text) > 0 && len(text) <= len(word) && sqltext.EqualFold(text, word[:len(text)]) {
 			return truthOf(i%2 == 0).value()
 		}
 	}
@@ -82,42 +84,10 @@ func (v Value) as(want Type) Value {
 }
 
 func parseNumber(text []byte) Value {
-	sign := 1.0
-	if b := byteAt(text, 0); b == '-' || b == '+' {
-		if text = text[1:]; b == '-' {
-			sign = -1
-		}
+	if n, whole, ok := sqltext.ExactNumber(text); ok {
+		return number(n, whole)
 	}
-	if len(text) == 0 {
-		return Value{}
-	}
-	base, digits := radix(text), text
-	if base != 10 {
-		digits = text[2:]
-	}
-	end := digitsEnd(digits, 0, base)
-	if end == len(digits) {
-		n := 0.0
-		for _, b := range digits {
-			if b != '_' {
-				n = n*float64(base) + float64(digitValue(b))
-			}
-		}
-		return number(sign*n, true)
-	}
-	if byteAt(text, end) == '.' {
-		end = digitsEnd(text, end+1, 10)
-	}
-	// Beyond these sizes a number may round to zero, or ParseFloat may allocate.
-	const longest, longestExponent = 32, len("e-99")
-	if base != 10 || len(text) > longest || exponentEnd(text, end) != len(text) || len(text)-end > longestExponent {
-		return Value{}
-	}
-	n, err := strconv.ParseFloat(string(text), 64)
-	if err != nil || len(bytes.Trim(text[:end], "0.")) > len("123456789.12345") {
-		return Value{}
-	}
-	return number(sign*n, false)
+	return Value{}
 }
 
 // Eval returns the value of a node of [Text.Tree], which is unknown unless the
@@ -160,15 +130,15 @@ func (t *Text) eval(id NodeID, depth int) Value {
 	return Value{}
 }
 
-func (t *Text) literal(token Token) Value {
+func (t *Text) literal(token sqltext.Token) Value {
 	switch {
-	case token.Kind == Number:
+	case token.Kind == sqltext.Number:
 		return parseNumber(t.Source(token))
-	case token.Word == KwNull:
+	case token.Word == sqltext.KwNull:
 		return TruthNull.value()
-	case token.Kind == Bare:
-		return truthOf(token.Word == KwTrue).value()
-	case token.Flags&Bits != 0:
+	case token.Kind == sqltext.Bare:
+		return truthOf(token.Word == sqltext.KwTrue).value()
+	case token.Flags&sqltext.Bits != 0:
 		return Value{}
 	}
 	start := len(t.values)
@@ -177,7 +147,7 @@ func (t *Text) literal(token Token) Value {
 }
 
 // SameValue reports whether two tokens are literals of one value, however they are spelled.
-func (t *Text) SameValue(a, b Token) bool {
+func (t *Text) SameValue(a, b sqltext.Token) bool {
 	if !a.IsValue() || !b.IsValue() || a.Kind != b.Kind {
 		return false
 	}
@@ -187,8 +157,8 @@ func (t *Text) SameValue(a, b Token) bool {
 
 // CastType returns the type that a cast gives, and whether it is one of whole numbers.
 func (t *Text) CastType(cast *Node) (_ Type, whole bool) {
-	var buffer [2 * MaxName]byte
-	if next := t.At(int(cast.Name) + 1); !t.Tokens[cast.Name].IsName() || next.Kind == OpenBracket || next.Is(KwArray) {
+	var buffer [2 * sqltext.MaxName]byte
+	if next := t.At(int(cast.Name) + 1); !t.Tokens[cast.Name].IsName() || next.Kind == sqltext.OpenBracket || next.Is(sqltext.KwArray) {
 		return TypeUnknown, false
 	}
 	switch string(t.AppendName(buffer[:0], t.Tokens[cast.Name])) {
@@ -206,7 +176,7 @@ func (t *Text) CastType(cast *Node) (_ Type, whole bool) {
 
 func (t *Text) cast(v Value, cast *Node) Value {
 	to, whole := t.CastType(cast)
-	switch sized := t.At(int(cast.Name)+1).Kind == Open; {
+	switch sized := t.At(int(cast.Name)+1).Kind == sqltext.Open; {
 	case v.Type == TypeNull:
 		return v
 	case to == TypeUnknown, sized:
@@ -359,4 +329,12 @@ func (t *Text) soleItem(query *Node) (item NodeID, filter Truth) {
 // isWorkable reports whether a string is short, and has one character to a byte.
 func isWorkable(text []byte) bool {
 	return len(text) <= maxWorkedText && bytes.IndexFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) < 0
+}
+
+// byteAt returns text[i], or 0 past the end.
+func byteAt(text []byte, i int) byte {
+	if i < len(text) {
+		return text[i]
+	}
+	return 0
 }

@@ -1,16 +1,18 @@
-package sqltext
+package sqlsyntax
 
 import (
 	"strings"
 	"testing"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
 func lexed(tb testing.TB, sql string) *Text {
 	tb.Helper()
 	var text Text
-	if err := text.Lex([]byte(sql), Dialect{}); err != nil {
+	if err := text.Lex([]byte(sql), sqltext.Dialect{}); err != nil {
 		tb.Fatal(err)
 	}
 	return &text
@@ -83,11 +85,11 @@ func TestOrdinaryValuesAreNotRead(t *testing.T) {
 }
 
 func TestShapeID(t *testing.T) {
-	id := ShapeIDOf([]byte("abc"))
-	if parsed, err := ParseShapeID(id.String()); id.String() != "ba7816bf8f01cfea414140de5dae2223" || parsed != id || err != nil {
+	id := sqltext.ShapeIDOf([]byte("abc"))
+	if parsed, err := sqltext.ParseShapeID(id.String()); id.String() != "ba7816bf8f01cfea414140de5dae2223" || parsed != id || err != nil {
 		t.Errorf("id %s parsed as %s, %v", id, parsed, err)
 	}
-	if _, err := ParseShapeID("ba78"); err == nil {
+	if _, err := sqltext.ParseShapeID("ba78"); err == nil {
 		t.Error("a short id was accepted")
 	}
 }
@@ -112,17 +114,17 @@ func TestMasked(t *testing.T) {
 func TestCommandsInCode(t *testing.T) {
 	for _, c := range []struct {
 		sql      string
-		want     CommandSet
+		want     sqltext.CommandSet
 		complete bool
 	}{
-		{`do $$ declare n int; begin if n > 0 then delete from t; end if; end $$`, CmdDelete.Set(), true},
-		{`do $$ begin execute 'drop ' || 'table t'; end $$`, CmdDrop.Set(), true},
-		{`do $$ begin execute format('truncate %I', x); end $$`, CmdTruncate.Set(), true},
+		{`do $$ declare n int; begin if n > 0 then delete from t; end if; end $$`, sqltext.CmdDelete.Set(), true},
+		{`do $$ begin execute 'drop ' || 'table t'; end $$`, sqltext.CmdDrop.Set(), true},
+		{`do $$ begin execute format('truncate %I', x); end $$`, sqltext.CmdTruncate.Set(), true},
 		{`do $$ begin execute format('%s', x); end $$`, 0, false},
 		{`do $$ begin execute x; end $$`, 0, false},
 		{`do $$ begin execute 'drop table ' || x; end $$`, 0, false},
 		{`do language plperl $$ 1 $$`, 0, false},
-		{`select dblink_exec('db', 'update t set a = 1', true)`, CmdUpdate.Set(), true},
+		{`select dblink_exec('db', 'update t set a = 1', true)`, sqltext.CmdUpdate.Set(), true},
 		{`create function f() returns void language sql as 'delete from t'`, 0, true},
 		{`select 'delete from t'`, 0, true},
 	} {

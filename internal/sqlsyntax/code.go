@@ -1,8 +1,10 @@
-package sqltext
+package sqlsyntax
 
 import (
 	"bytes"
 	"regexp"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
 // Code says how the server runs a string.
@@ -21,23 +23,23 @@ const (
 const maxCodeNesting = 6
 
 // markBody marks the body of a DO or of a new routine among the statement's nodes.
-func (p *parser) markBody(statement Statement, nodes []Node) {
+func (p *parser) markBody(statement sqltext.Statement, nodes []Node) {
 	code := CodeBlock
-	if p.t.nesting > 0 {
+	if p.t.Nesting > 0 {
 		p.markExecuted(nodes)
 	}
-	if p.t.createsRoutine(statement.From) {
+	if p.t.CreatesRoutine(statement.From) {
 		code = CodeRoutine
-	} else if statement.Command != CmdDo {
+	} else if statement.Command != sqltext.CmdDo {
 		return
 	}
 	foreign := p.t.namesForeignLanguage(statement)
 	for i := range nodes {
 		node := &nodes[i]
-		if node.Kind != NodeLiteral || p.tokens[node.From].Kind != String {
+		if node.Kind != NodeLiteral || p.tokens[node.From].Kind != sqltext.String {
 			continue
 		}
-		if before := p.tokens[node.From-1]; before.Is(KwAs) || code == CodeBlock && !before.Is(KwLanguage) {
+		if before := p.tokens[node.From-1]; before.Is(sqltext.KwAs) || code == CodeBlock && !before.Is(sqltext.KwLanguage) {
 			if node.Code = code; foreign {
 				node.Code = CodeForeign
 			}
@@ -45,15 +47,15 @@ func (p *parser) markBody(statement Statement, nodes []Node) {
 	}
 }
 
-func (t *Text) namesForeignLanguage(statement Statement) bool {
+func (t *Text) namesForeignLanguage(statement sqltext.Statement) bool {
 	foreign := false
 	for i := statement.From; i+1 < statement.To; i++ {
-		if t.Tokens[i].Kind == Open {
+		if t.Tokens[i].Kind == sqltext.Open {
 			i = t.Closing(i, statement.To)
-		} else if t.Tokens[i].Is(KwLanguage) {
+		} else if t.Tokens[i].Is(sqltext.KwLanguage) {
 			name := bytes.Trim(t.Source(t.Tokens[i+1]), `'"`)
 			// A name in another spelling is taken for SQL, so that its body is read.
-			if equalFold(name, "sql") || equalFold(name, "plpgsql") || t.Tokens[i+1].Flags != 0 || bytes.ContainsRune(name, '\'') {
+			if sqltext.EqualFold(name, "sql") || sqltext.EqualFold(name, "plpgsql") || t.Tokens[i+1].Flags != 0 || bytes.ContainsRune(name, '\'') {
 				return false
 			}
 			foreign = true
@@ -70,9 +72,9 @@ func (p *parser) markExecuted(nodes []Node) {
 			continue
 		}
 		switch called := node.Kind == NodeCall && node.Child != 0; {
-		case called && p.tokens[node.Name].Is(KwExecute):
+		case called && p.tokens[node.Name].Is(sqltext.KwExecute):
 			p.Nodes[node.Child].Code = CodeQuery
-		case !p.t.At(int(node.From)-1).Is(KwExecute) || node.Kind == NodeColumn:
+		case !p.t.At(int(node.From)-1).Is(sqltext.KwExecute) || node.Kind == NodeColumn:
 		case called && p.t.isFormat(node):
 			p.Nodes[node.Child].Code = CodeQuery
 		default:
@@ -82,7 +84,7 @@ func (p *parser) markExecuted(nodes []Node) {
 }
 
 func (t *Text) isFormat(node *Node) bool {
-	return node.Kind == NodeCall && equalFold(t.Source(t.Tokens[node.Name]), "format")
+	return node.Kind == NodeCall && sqltext.EqualFold(t.Source(t.Tokens[node.Name]), "format")
 }
 
 var formatsCode = regexp.MustCompile(`%[-*$0-9]*s`)
@@ -95,7 +97,7 @@ func (p *parser) markQueryArguments(id NodeID) {
 	if int(name.End-name.Start) < shortest || !name.IsName() {
 		return
 	}
-	var buffer [2 * MaxName]byte
+	var buffer [2 * sqltext.MaxName]byte
 	switch string(p.t.AppendName(buffer[:0], name)) {
 	case "query_to_xml", "query_to_xmlschema", "query_to_xml_and_xmlschema", "ts_stat", "crosstab":
 		if call.Child != 0 {
@@ -105,7 +107,7 @@ func (p *parser) markQueryArguments(id NodeID) {
 		// The SQL is the last argument, but for a boolean. Those before it may hold a password.
 		last := NodeID(0)
 		for child := call.Child; child != 0; child = p.Nodes[child].Next {
-			if first := p.tokens[p.Nodes[child].From]; !first.Is(KwTrue) && !first.Is(KwFalse) {
+			if first := p.tokens[p.Nodes[child].From]; !first.Is(sqltext.KwTrue) && !first.Is(sqltext.KwFalse) {
 				last = child
 			}
 		}
@@ -119,7 +121,7 @@ func (p *parser) markQueryArguments(id NodeID) {
 // the next call. It is nil if the string is no constant, is in another language
 // or lies within too many others.
 func (t *Text) Open(id NodeID) *Text {
-	if code := t.parser.Nodes[id].Code; code == NotCode || code == CodeForeign || t.nesting == maxCodeNesting {
+	if code := t.parser.Nodes[id].Code; code == NotCode || code == CodeForeign || t.Nesting == maxCodeNesting {
 		return nil
 	}
 	value := t.Eval(id)
@@ -127,7 +129,7 @@ func (t *Text) Open(id NodeID) *Text {
 		return nil
 	}
 	if t.opened == nil {
-		t.opened = &Text{outline: outline{nesting: t.nesting + 1}}
+		t.opened = &Text{Text: sqltext.Text{Nesting: t.Nesting + 1}}
 	}
 	t.code = append(t.code[:0], value.Text...)
 	if t.opened.Lex(t.code, t.Dialect) != nil {
@@ -136,19 +138,16 @@ func (t *Text) Open(id NodeID) *Text {
 	return t.opened
 }
 
-// blockSyntax are the commands whose first words mean something else in PL/pgSQL.
-const blockSyntax CommandSet = 1<<CmdOther | 1<<CmdBegin | 1<<CmdCommit | 1<<CmdDeclare | 1<<CmdExecute
-
 // CommandsInCode returns the commands in the strings that the text runs now: DO
 // bodies and the SQL given to functions such as dblink. Complete is false if
 // some of that code is built while it runs, or is in another language.
-func (t *Text) CommandsInCode() (found CommandSet, complete bool) {
+func (t *Text) CommandsInCode() (found sqltext.CommandSet, complete bool) {
 	complete = true
 	tree := t.Tree()
 	for id := range tree.Nodes {
 		node := &tree.Nodes[id]
-		if t.nesting > 0 && node.Kind == NodeColumn && t.At(int(node.From)-1).Is(KwExecute) {
-			complete = complete && (t.Tokens[node.From].Is(KwFunction) || t.Tokens[node.From].Is(KwProcedure))
+		if t.Nesting > 0 && node.Kind == NodeColumn && t.At(int(node.From)-1).Is(sqltext.KwExecute) {
+			complete = complete && (t.Tokens[node.From].Is(sqltext.KwFunction) || t.Tokens[node.From].Is(sqltext.KwProcedure))
 		}
 		if node.Code == NotCode || node.Code == CodeRoutine {
 			continue
@@ -162,30 +161,7 @@ func (t *Text) CommandsInCode() (found CommandSet, complete bool) {
 		// In a template of format(), only %I and %L keep their arguments from being code.
 		template := t.isFormat(&tree.Nodes[node.Parent])
 		all = all && (!template || !formatsCode.Match(inner.SQL))
-		found, complete = found|nested|inner.commandsInBlock(), complete && all
+		found, complete = found|nested|inner.CommandsInBlock(), complete && all
 	}
 	return found, complete
-}
-
-// commandsInBlock finds commands wherever PL/pgSQL can start one.
-func (t *Text) commandsInBlock() CommandSet {
-	found := t.nestedWrites(-1, len(t.Tokens))
-	for i, token := range t.Tokens {
-		before, after := t.At(i-1), t.At(i+1)
-		leads := i == 0 || before.Kind == Semicolon ||
-			before.Is(KwBegin) || before.Is(KwThen) || before.Is(KwElse) || before.Is(KwLoop)
-		switch {
-		case token.Is(KwSelect), token.Is(KwPerform) && leads:
-			found |= CmdSelect.Set()
-		case token.Is(KwDelete) && after.Is(KwFrom) && before.Is(KwIn):
-			found |= CmdDelete.Set()
-		case leads && token.Kind == Bare && !t.assigns(after) && !after.Is(KwEnd) && !after.Is(KwElse):
-			found |= commandLedBy[token.Word].Set()
-		}
-	}
-	return found &^ blockSyntax
-}
-
-func (t *Text) assigns(token Token) bool {
-	return token.Kind == Operator && t.SQL[token.End-1] == '='
 }

@@ -1,6 +1,10 @@
-package sqltext
+package sqlsyntax
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
 
 // query reads blocks up to the bracket that closes it. The first block already holds items.
 func (p *parser) query(from int, items family, clause Clause) NodeID {
@@ -10,13 +14,13 @@ func (p *parser) query(from int, items family, clause Clause) NodeID {
 		p.clause = clause
 		p.adopt(&blocks, p.block(start, items), join)
 		next := p.peek(0)
-		if p.pos >= len(p.tokens) || next.Kind == Close && p.subqueries > 0 {
+		if p.pos >= len(p.tokens) || next.Kind == sqltext.Close && p.subqueries > 0 {
 			break
 		}
 		p.pos++
 		items, clause, join = family{}, ClauseOther, setOperator(next)
-		if join != OpNone && !p.accept(KwAll) {
-			p.accept(KwDistinct)
+		if join != OpNone && !p.accept(sqltext.KwAll) {
+			p.accept(sqltext.KwDistinct)
 		}
 	}
 	p.clause = outer
@@ -30,11 +34,11 @@ func (p *parser) subquery(from int, items family, clause Clause) NodeID {
 	return id
 }
 
-func setOperator(token Token) Op {
+func setOperator(token sqltext.Token) Op {
 	switch {
-	case token.Is(KwUnion):
+	case token.Is(sqltext.KwUnion):
 		return OpUnion
-	case token.Is(KwExcept), token.Is(KwIntersect):
+	case token.Is(sqltext.KwExcept), token.Is(sqltext.KwIntersect):
 		return OpExcept
 	}
 	return OpNone
@@ -43,7 +47,7 @@ func setOperator(token Token) Op {
 // block is the state of one arm of a query.
 type block struct {
 	items     family
-	verb      Word
+	verb      sqltext.Word
 	verbAt    int
 	sources   int
 	wantTable bool
@@ -55,18 +59,18 @@ func (p *parser) block(from int, items family) NodeID {
 	aliases, qualifiers, looseJoins := len(p.aliases), len(p.qualifiers), p.looseJoins
 	for p.pos < len(p.tokens) {
 		token := p.tokens[p.pos]
-		if token.Kind == Close || token.Kind == Semicolon || token.Word != 0 && setOperator(token) != OpNone {
+		if token.Kind == sqltext.Close || token.Kind == sqltext.Semicolon || token.Word != 0 && setOperator(token) != OpNone {
 			break
 		}
 		switch {
 		case p.clause == ClauseSelect && !b.afterItem && p.plainColumn(&b):
-		case token.Kind == Comma:
+		case token.Kind == sqltext.Comma:
 			if p.clause == ClauseOn {
 				p.clause = ClauseFrom
 			}
 			b.wantTable, b.afterItem = p.clause == ClauseFrom, false
 			p.comma(&b.items)
-		case token.Kind == Bare && token.Word != 0 && p.keyword(&b, token.Word):
+		case token.Kind == sqltext.Bare && token.Word != 0 && p.keyword(&b, token.Word):
 		case b.afterItem && token.IsName() && p.clause != ClauseOther:
 			p.pos++
 		default:
@@ -88,17 +92,17 @@ func (p *parser) block(from int, items family) NodeID {
 // alias and comma. Most tokens that ORMs send are these.
 func (p *parser) plainColumn(b *block) bool {
 	tokens, name := p.tokens, p.pos
-	if !tokens[name].isPlainName() || name+3 >= len(tokens) {
+	if !tokens[name].IsPlainName() || name+3 >= len(tokens) {
 		return false
 	}
-	if tokens[name+1].Kind == Dot {
+	if tokens[name+1].Kind == sqltext.Dot {
 		name += 2
 	}
 	next := name + 1
-	if tokens[next].Is(KwAs) && next+2 < len(tokens) {
+	if tokens[next].Is(sqltext.KwAs) && next+2 < len(tokens) {
 		next += 2
 	}
-	if tokens[next].Kind != Comma || b.items.count >= listedValues && p.peek(next+1-p.pos).IsValue() {
+	if tokens[next].Kind != sqltext.Comma || b.items.count >= listedValues && p.peek(next+1-p.pos).IsValue() {
 		return false
 	}
 	from := p.pos
@@ -132,7 +136,7 @@ func (p *parser) item(b *block) {
 		if len(p.withNames) < namesCompared {
 			p.withNames = append(p.withNames, p.t.NameHash(p.peek(0)))
 		}
-	case p.clause == ClauseSet && p.peek(0).IsName() && p.peek(1).Kind == Operator:
+	case p.clause == ClauseSet && p.peek(0).IsName() && p.peek(1).Kind == sqltext.Operator:
 		p.pos += 2
 		item = p.expression(0)
 	case p.clause.Filters():
@@ -148,63 +152,63 @@ func (p *parser) item(b *block) {
 }
 
 // keyword reads a word that stands between a block's items, if this is one.
-func (p *parser) keyword(b *block, word Word) bool {
+func (p *parser) keyword(b *block, word sqltext.Word) bool {
 	clause, size := p.clauseLedBy(b, word)
 	if size == 0 {
 		return false
 	}
-	b.wantTable = clause == ClauseTarget && p.clause != ClauseTarget || clause == ClauseFrom && word != KwWith
+	b.wantTable = clause == ClauseTarget && p.clause != ClauseTarget || clause == ClauseFrom && word != sqltext.KwWith
 	p.clause, b.afterItem = clause, false
 	p.pos = min(p.pos+size, len(p.tokens))
 	return true
 }
 
 // plainClauses are led by reserved words that mean nothing else in a query.
-var plainClauses = [len(wordNames)]Clause{
-	KwWhere: ClauseWhere, KwHaving: ClauseWhere, KwReturning: ClauseSelect, KwJoin: ClauseFrom,
-	KwLimit: ClauseLimit, KwOffset: ClauseLimit, KwWindow: ClauseGroup,
+var plainClauses = [sqltext.Words]Clause{
+	sqltext.KwWhere: ClauseWhere, sqltext.KwHaving: ClauseWhere, sqltext.KwReturning: ClauseSelect, sqltext.KwJoin: ClauseFrom,
+	sqltext.KwLimit: ClauseLimit, sqltext.KwOffset: ClauseLimit, sqltext.KwWindow: ClauseGroup,
 }
 
 // clauseLedBy returns the clause that follows the word and how many tokens lead
 // it, or no tokens if the word is part of an item.
-func (p *parser) clauseLedBy(b *block, word Word) (clause Clause, size int) {
+func (p *parser) clauseLedBy(b *block, word sqltext.Word) (clause Clause, size int) {
 	next := p.peek(1)
 	switch word {
-	case KwSelect, KwInsert, KwUpdate, KwDelete, KwMerge, KwPerform, KwTable, KwValues, KwWith:
+	case sqltext.KwSelect, sqltext.KwInsert, sqltext.KwUpdate, sqltext.KwDelete, sqltext.KwMerge, sqltext.KwPerform, sqltext.KwTable, sqltext.KwValues, sqltext.KwWith:
 		return p.clauseLedByVerb(b, word)
-	case KwFrom:
+	case sqltext.KwFrom:
 		if b.verb != 0 {
 			return ClauseFrom, 1
 		}
-	case KwUsing:
-		if b.verb == KwMerge || b.verb == KwDelete && next.Kind != Open {
+	case sqltext.KwUsing:
+		if b.verb == sqltext.KwMerge || b.verb == sqltext.KwDelete && next.Kind != sqltext.Open {
 			return ClauseFrom, 1
 		}
-	case KwOn:
-		if next.Is(KwConflict) {
+	case sqltext.KwOn:
+		if next.Is(sqltext.KwConflict) {
 			return ClauseOther, 2
 		} else if p.clause == ClauseFrom || p.clause == ClauseOn {
 			return ClauseOn, 1
 		}
-	case KwSet:
+	case sqltext.KwSet:
 		if b.verb != 0 && (p.clause == ClauseTarget || p.clause == ClauseOther) {
 			return ClauseSet, 1
 		}
-	case KwGroup:
+	case sqltext.KwGroup:
 		return ClauseGroup, 2
-	case KwOrder:
+	case sqltext.KwOrder:
 		return ClauseOrder, 2
-	case KwFetch:
+	case sqltext.KwFetch:
 		return ClauseLimit, 2
-	case KwFor:
-		if b.verb == KwSelect {
+	case sqltext.KwFor:
+		if b.verb == sqltext.KwSelect {
 			return ClauseLock, 1
 		}
-	case KwDo, KwThen, KwElse, KwLoop:
-		if word != KwLoop || b.afterItem {
+	case sqltext.KwDo, sqltext.KwThen, sqltext.KwElse, sqltext.KwLoop:
+		if word != sqltext.KwLoop || b.afterItem {
 			return ClauseOther, 1
 		}
-	case KwAs:
+	case sqltext.KwAs:
 		if p.clause == ClauseSelect && next.IsName() {
 			p.pos++ // any word may be a column's alias
 			return ClauseSelect, 1
@@ -216,26 +220,26 @@ func (p *parser) clauseLedBy(b *block, word Word) (clause Clause, size int) {
 	return p.clause, 0
 }
 
-func (p *parser) clauseLedByVerb(b *block, word Word) (clause Clause, size int) {
+func (p *parser) clauseLedByVerb(b *block, word sqltext.Word) (clause Clause, size int) {
 	next := p.peek(1)
 	switch leads := p.clause == ClauseOther || p.clause == ClauseWith && b.afterItem; {
-	case word == KwSelect, word == KwPerform && leads:
-		word, clause, size = KwSelect, ClauseSelect, 1
-	case word == KwValues && next.Kind == Open && (leads || p.clause == ClauseTarget):
+	case word == sqltext.KwSelect, word == sqltext.KwPerform && leads:
+		word, clause, size = sqltext.KwSelect, ClauseSelect, 1
+	case word == sqltext.KwValues && next.Kind == sqltext.Open && (leads || p.clause == ClauseTarget):
 		clause, size = ClauseValues, 1
 	case !leads && p.clause != ClauseTarget:
-	case word == KwWith && next.Is(KwRecursive):
+	case word == sqltext.KwWith && next.Is(sqltext.KwRecursive):
 		return ClauseWith, 2
-	case word == KwWith && next.IsName() && (p.peek(2).Is(KwAs) || p.peek(2).Kind == Open):
+	case word == sqltext.KwWith && next.IsName() && (p.peek(2).Is(sqltext.KwAs) || p.peek(2).Kind == sqltext.Open):
 		return ClauseWith, 1
 	case !leads:
-	case word == KwTable && p.pos == b.verbAt:
-		word, clause, size = KwSelect, ClauseFrom, 1
-	case word == KwDelete && next.Is(KwFrom):
+	case word == sqltext.KwTable && p.pos == b.verbAt:
+		word, clause, size = sqltext.KwSelect, ClauseFrom, 1
+	case word == sqltext.KwDelete && next.Is(sqltext.KwFrom):
 		clause, size = ClauseFrom, 2
-	case (word == KwInsert || word == KwMerge) && next.Is(KwInto):
+	case (word == sqltext.KwInsert || word == sqltext.KwMerge) && next.Is(sqltext.KwInto):
 		clause, size = ClauseTarget, 2
-	case word == KwUpdate && !next.Is(KwSet) && p.t.reachesSet(p.pos+1):
+	case word == sqltext.KwUpdate && !next.Is(sqltext.KwSet) && p.t.ReachesSet(p.pos+1):
 		clause, size = ClauseTarget, 1
 	}
 	if size > 0 && b.verb == 0 {
@@ -246,17 +250,17 @@ func (p *parser) clauseLedByVerb(b *block, word Word) (clause Clause, size int) 
 
 // source reads a table, function or subquery of a FROM list, and its alias.
 func (p *parser) source() NodeID {
-	if !p.accept(KwOnly) {
-		p.accept(KwLateral)
+	if !p.accept(sqltext.KwOnly) {
+		p.accept(sqltext.KwLateral)
 	}
 	from := p.pos
 	var id NodeID
 	switch {
-	case p.peek(0).Kind == Open:
+	case p.peek(0).Kind == sqltext.Open:
 		id = p.bracketedSource()
 	case p.peek(0).IsName():
 		name := p.dottedName()
-		if p.peek(0).Kind == Open && p.clause == ClauseFrom {
+		if p.peek(0).Kind == sqltext.Open && p.clause == ClauseFrom {
 			id = p.call(from, name)
 		} else {
 			id = p.finish(NodeTable, from, name, family{})
@@ -266,10 +270,10 @@ func (p *parser) source() NodeID {
 		}
 		p.define(p.tokens[name])
 	}
-	if p.peek(0).Is(KwWith) && p.clause == ClauseFrom && p.peek(1).isIdentifier() {
+	if p.peek(0).Is(sqltext.KwWith) && p.clause == ClauseFrom && p.peek(1).IsIdentifier() {
 		p.pos += 2 // WITH ORDINALITY
 	}
-	if alias := p.peek(0); p.accept(KwAs) || p.clause == ClauseFrom && alias.isIdentifier() && !alias.Is(KwLoop) {
+	if alias := p.peek(0); p.accept(sqltext.KwAs) || p.clause == ClauseFrom && alias.IsIdentifier() && !alias.Is(sqltext.KwLoop) {
 		if alias = p.peek(0); alias.IsName() {
 			p.define(alias)
 			p.pos++
@@ -291,12 +295,12 @@ func (p *parser) bracketedSource() NodeID {
 	if clause == ClauseFrom {
 		p.Nodes[id].Uses &^= UsesRow
 	}
-	p.acceptKind(Close)
+	p.acceptKind(sqltext.Close)
 	p.depth--
 	return id
 }
 
-func (p *parser) define(alias Token) {
+func (p *parser) define(alias sqltext.Token) {
 	if p.subqueries > 0 {
 		p.aliases = append(p.aliases, p.t.NameHash(alias))
 	}
@@ -305,7 +309,7 @@ func (p *parser) define(alias Token) {
 // dottedName reads a.b.c or a.* and returns the index of its last part.
 func (p *parser) dottedName() int {
 	p.pos++
-	for p.pos+1 < len(p.tokens) && p.tokens[p.pos].Kind == Dot {
+	for p.pos+1 < len(p.tokens) && p.tokens[p.pos].Kind == sqltext.Dot {
 		p.pos += 2
 	}
 	return p.pos - 1
@@ -314,16 +318,16 @@ func (p *parser) dottedName() int {
 // startsQuery reports whether the bracket just opened holds a query.
 func (p *parser) startsQuery() bool {
 	first := p.peek(0)
-	if first.Kind != Bare {
+	if first.Kind != sqltext.Bare {
 		return false
 	}
 	switch first.Word {
-	case KwSelect, KwWith, KwTable, KwWhere:
+	case sqltext.KwSelect, sqltext.KwWith, sqltext.KwTable, sqltext.KwWhere:
 		return true
-	case KwValues:
-		return p.peek(1).Kind == Open
-	case KwInsert, KwUpdate, KwDelete, KwMerge:
-		return p.t.writeAt(p.pos) != CmdOther
+	case sqltext.KwValues:
+		return p.peek(1).Kind == sqltext.Open
+	case sqltext.KwInsert, sqltext.KwUpdate, sqltext.KwDelete, sqltext.KwMerge:
+		return p.t.WriteAt(p.pos) != sqltext.CmdOther
 	}
 	return false
 }

@@ -1,6 +1,10 @@
-package sqltext
+package sqlsyntax
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
 
 const (
 	// listedValues is how many items of a list have nodes before plain values are passed over.
@@ -13,7 +17,7 @@ const (
 type parser struct {
 	Tree
 	t      *Text
-	tokens []Token // up to the end of the statement
+	tokens []sqltext.Token // up to the end of the statement
 	pos    int
 	depth  int
 	clause Clause
@@ -48,14 +52,14 @@ func (p *parser) parse(t *Text) {
 }
 
 // peek returns the token n places ahead, or one of kind Other past the statement.
-func (p *parser) peek(n int) Token {
+func (p *parser) peek(n int) sqltext.Token {
 	if i := p.pos + n; uint(i) < uint(len(p.tokens)) {
 		return p.tokens[i]
 	}
-	return Token{}
+	return sqltext.Token{}
 }
 
-func (p *parser) accept(word Word) bool {
+func (p *parser) accept(word sqltext.Word) bool {
 	found := p.peek(0).Is(word)
 	if found {
 		p.pos++
@@ -63,7 +67,7 @@ func (p *parser) accept(word Word) bool {
 	return found
 }
 
-func (p *parser) acceptKind(kind Kind) bool {
+func (p *parser) acceptKind(kind sqltext.Kind) bool {
 	found := p.peek(0).Kind == kind
 	if found {
 		p.pos++
@@ -89,7 +93,7 @@ func (p *parser) adopt(f *family, child NodeID, join Op) {
 func (p *parser) finish(kind NodeKind, from, name int, f family) NodeID {
 	id := NodeID(len(p.Nodes))
 	if len(p.Nodes) == cap(p.Nodes) {
-		p.Nodes = grown(p.Nodes, p.pos, len(p.t.Tokens))
+		p.Nodes = sqltext.Grown(p.Nodes, p.pos, len(p.t.Tokens))
 	}
 	p.Nodes = p.Nodes[:id+1]
 	node := &p.Nodes[id]
