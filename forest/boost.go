@@ -47,6 +47,7 @@ func Boost(ctx context.Context, data Dataset, options BoostOptions) (*Forest, er
 	}
 	treesPerMember := 1 + run.Trees // the first is a single leaf: the starting guess
 	if err := cmp.Or(
+		checkRange("Rising's length", len(options.Rising), 0, 0),
 		checkRange("Loss", options.Loss, Squared, Huber),
 		checkRange("LearningRate", options.LearningRate, 0, 1),
 		checkRange("HuberDelta", options.HuberDelta, 0, maxMagnitude),
@@ -65,7 +66,7 @@ func Boost(ctx context.Context, data Dataset, options BoostOptions) (*Forest, er
 	if err != nil {
 		return nil, err
 	}
-	return finish(data.Width, treesPerMember, slices.Concat(members...))
+	return finish(data.Width, treesPerMember, slices.Concat(members...), nil)
 }
 
 // A booster builds one member after another.

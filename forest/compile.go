@@ -5,7 +5,7 @@ import "sync"
 // blockTrees is how many trees are evaluated together: as many as [block.walk] has bits for.
 const blockTrees = 128
 
-// A block is a group of compiled trees, for a row that [probes] have settled.
+// A block is a group of compiled trees, for a row that [ladders] have settled.
 // Trees on features that are mostly zero are deep and lopsided, and the row first
 // passes their [crowns]. The rest of each tree is walked, a [tier] at a time.
 type block struct {
@@ -14,16 +14,20 @@ type block struct {
 	// roots is empty if there are crowns.
 	roots []link
 	tiers []tier
+	// rules stand for all the above in a forest with rising features.
+	rules *rules
 }
 
 type compiler struct {
 	block
-	*probes
+	*ladders
 }
 
-func compile(trees []tree, p *probes) block {
+func compile(trees []tree, p *ladders, rising risingSet) block {
 	c := compiler{block{trees: len(trees)}, p}
-	if c.addCrowns(trees); len(c.exits) == 0 {
+	if rising != nil {
+		c.addRules(trees, rising)
+	} else if c.addCrowns(trees); len(c.exits) == 0 {
 		for _, t := range trees {
 			c.roots = append(c.roots, c.link(t, 0))
 		}
@@ -60,6 +64,10 @@ func (f *Forest) releaseScratch(s *scratch) {
 
 // evaluate lends each tree's leaf.
 func (b *block) evaluate(s *scratch) []link {
+	if b.rules != nil {
+		b.rules.apply(s)
+		return s.links[:b.trees]
+	}
 	if len(b.roots) == 0 {
 		b.pass(s)
 	} else {
@@ -67,20 +75,4 @@ func (b *block) evaluate(s *scratch) []link {
 	}
 	b.walk(s)
 	return s.links[:b.trees]
-}
-
-// scoreEachStep returns [Forest.alone]. The detector mostly asks about one finding.
-func (f *Forest) scoreEachStep() []float64 {
-	const mostWork = 1 << 16 // steps times trees: a few milliseconds
-	if (f.width+len(f.probes.floors))*len(f.trees) > mostWork {
-		return nil
-	}
-	scores, s := make([]float64, len(f.probes.floors)), &scratch{nonZero: []uint32{0}, steps: []uint32{0}}
-	for feature, p := range f.probes.features {
-		for step := p.first; step < p.end; step++ {
-			s.nonZero[0], s.steps[0] = uint32(feature), step
-			scores[step] = f.scoreSteps(s)
-		}
-	}
-	return scores
 }

@@ -39,7 +39,7 @@ func TestCompiledEqualsPlainWalk(t *testing.T) {
 				each[0].rows = 1 // so that its crown seems to save many steps
 			}
 		}
-		f := newForest(width, 1, trees)
+		f := newForest(width, 1, trees, newRisingSet(width, rapid.SliceOfN(rapid.IntRange(0, width-1), 0, 2).Draw(t, "rising")))
 		plain := f.Plain()
 		for _, filled := range []float64{0, 1 / float64(width), 1 / float64(width), 0.1, 0.1, 0.5, 0.5, 1, 1} {
 			x := make([]float32, width)

@@ -13,6 +13,7 @@ import (
 //
 //	magic, version
 //	width, trees for each member, trees
+//	from version 2: the number of rising features, and each of them
 //	each tree's nodes in preorder:
 //	    a leaf:  0, answer (float32), training rows
 //	    a split: side+1, limit (float32)
@@ -21,8 +22,9 @@ import (
 // Fixed-size numbers are little-endian. The compiled form is not stored, so it
 // can change without a new version.
 const (
-	magic         = "pgmoat forest\n"
-	formatVersion = 1
+	magic = "pgmoat forest\n"
+	// A forest without rising features is written as version 1.
+	formatVersion = 2
 )
 
 // ErrDamaged is wrapped by the errors for a file that is cut short, altered or inconsistent.
@@ -31,7 +33,18 @@ var ErrDamaged = errors.New("the forest is damaged")
 // MarshalBinary returns the forest's file. Equal forests give equal bytes.
 func (f *Forest) MarshalBinary() ([]byte, error) {
 	file := []byte(magic)
-	for _, number := range []int{formatVersion, f.width, f.treesPerMember, len(f.trees)} {
+	header := []int{1, f.width, f.treesPerMember, len(f.trees)}
+	if f.rising != nil {
+		var features []int
+		for feature, rises := range f.rising {
+			if rises {
+				features = append(features, feature)
+			}
+		}
+		header[0] = formatVersion
+		header = append(append(header, len(features)), features...)
+	}
+	for _, number := range header {
 		file = binary.AppendUvarint(file, uint64(number))
 	}
 	for _, t := range f.trees {
@@ -59,12 +72,19 @@ func Unmarshal(file []byte) (*Forest, error) {
 	}
 
 	r := fileReader{rest: file[len(magic):end]}
-	if version := r.number("version", 1, math.MaxInt32); r.err == nil && version != formatVersion {
-		return nil, fmt.Errorf("the forest has format version %d, and this program reads version %d: upgrade pgmoat", version, formatVersion)
+	version := r.number("version", 1, math.MaxInt32)
+	if version > formatVersion {
+		return nil, fmt.Errorf("the forest has format version %d, and this program reads up to %d: upgrade pgmoat", version, formatVersion)
 	}
 	r.width = r.number("width", 1, MaxWidth)
 	treesPerMember := r.number("member size", 1, MaxTrees)
 	count := r.number("tree count", 1, MaxTrees)
+	var rising []int
+	if version > 1 {
+		for range r.number("count of rising features", 1, r.width) {
+			rising = append(rising, r.number("rising feature", 0, r.width-1))
+		}
+	}
 	var trees []tree
 	for r.err == nil && len(trees) < count {
 		r.tree = nil
@@ -79,7 +99,7 @@ func Unmarshal(file []byte) (*Forest, error) {
 	case count%treesPerMember != 0:
 		return nil, fmt.Errorf("%w: %d trees do not make members of %d", ErrDamaged, count, treesPerMember)
 	}
-	return newForest(r.width, treesPerMember, trees), nil
+	return newForest(r.width, treesPerMember, trees, newRisingSet(r.width, rising)), nil
 }
 
 // A fileReader keeps its first error, and reads zeros after it.

@@ -63,7 +63,7 @@ func TestAnyFlippedBitOrCutIsRefused(t *testing.T) {
 
 func TestInconsistentFilesAreNamed(t *testing.T) {
 	for want, body := range map[string]string{
-		"format version 2":    "\x02",
+		"format version 3":    "\x03",
 		"a width is missing":  "\x01\x00",
 		"outside 0 to 4":      oneTree + "\x05" + one + leafOfOne + leafOfTwo,
 		"limit is negative":   oneTree + "\x01" + negativeOne + leafOfOne + leafOfTwo,

@@ -27,11 +27,10 @@ type Forest struct {
 	width          int
 	treesPerMember int
 	trees          []tree
-	probes         probes
+	ladders        ladders
 	blocks         []block
-	// alone holds, by step, the score of a row with one non-zero feature. It is nil in a large forest.
-	alone []float64
-	spare atomic.Pointer[scratch]
+	rising         risingSet
+	spare          atomic.Pointer[scratch]
 }
 
 // A side is one sign of one feature: 2f is feature f and 2f+1 its negation.
@@ -55,12 +54,11 @@ type node struct {
 
 func (n node) isLeaf() bool { return n.far == 0 }
 
-func newForest(width, treesPerMember int, trees []tree) *Forest {
-	f := &Forest{width: width, treesPerMember: treesPerMember, trees: trees, probes: newProbes(width, trees)}
+func newForest(width, treesPerMember int, trees []tree, rising risingSet) *Forest {
+	f := &Forest{width: width, treesPerMember: treesPerMember, trees: trees, rising: rising, ladders: newLadders(width, trees)}
 	for group := range slices.Chunk(trees, blockTrees) {
-		f.blocks = append(f.blocks, compile(group, &f.probes))
+		f.blocks = append(f.blocks, compile(group, &f.ladders, rising))
 	}
-	f.alone = f.scoreEachStep()
 	return f
 }
 
@@ -83,14 +81,8 @@ func (f *Forest) Score(x []float32) float64 {
 	f.checkWidth(x)
 	s := f.takeScratch()
 	defer f.releaseScratch(s)
-	if f.probes.findSteps(x, s); len(s.steps) == 1 && f.alone != nil {
-		return f.alone[s.steps[0]]
-	}
-	return f.scoreSteps(s)
-}
-
-func (f *Forest) scoreSteps(s *scratch) float64 {
-	f.probes.markFar(s)
+	f.ladders.findSteps(x, s)
+	f.ladders.markFar(s)
 	var sum float64
 	for i := range f.blocks {
 		for _, leaf := range f.blocks[i].evaluate(s) {
@@ -107,8 +99,8 @@ func (f *Forest) Spread(x []float32) (score, deviation float64) {
 	f.checkWidth(x)
 	s := f.takeScratch()
 	defer f.releaseScratch(s)
-	f.probes.findSteps(x, s)
-	f.probes.markFar(s)
+	f.ladders.findSteps(x, s)
+	f.ladders.markFar(s)
 	var sum, member, mean, squares float64
 	trees := 0
 	for i := range f.blocks {

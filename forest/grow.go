@@ -11,6 +11,7 @@ type growth struct {
 	minLeaf  int
 	drawn    float64 // the share of columns that a split looks at
 	shrink   float64 // added to a leaf's weight, pulling light leaves towards 0
+	rising   risingSet
 }
 
 // A grower grows one tree after another, reusing its memory.
@@ -36,6 +37,9 @@ func newGrower(m *matrix, shape growth) *grower {
 func (g *grower) grow(samples []sample) tree {
 	g.tree, g.splits = g.tree[:0], g.splits[:0]
 	g.addNode(samples, totalOf(samples), 0, false)
+	if g.rising != nil {
+		g.temper(samples)
+	}
 	return slices.Clone(g.tree)
 }
 
@@ -128,12 +132,18 @@ func (g *grower) bestBin(c uint32, total tally) (bin uint8, fit float64) {
 		if near.rows < g.minLeaf || near.weight <= 0 {
 			break
 		}
-		if sum := far.fit(g.shrink) + near.fit(g.shrink); sum > fit && far.rows >= g.minLeaf && far.weight > 0 {
+		if sum := far.fit(g.shrink) + near.fit(g.shrink); sum > fit && far.rows >= g.minLeaf && far.weight > 0 && !g.falls(c, near, far) {
 			// Cut in the middle of the gap, to leave a margin on both sides.
 			bin, fit = filled[i-1]+(filled[i]-1-filled[i-1])/2, sum
 		}
 	}
 	return bin, fit
+}
+
+// falls reports whether a split on a rising feature would give its high side the lower answer.
+func (g *grower) falls(c uint32, near, far tally) bool {
+	s := g.m.columns[c].side
+	return g.rising != nil && g.rising[s.feature()] && far.sum/far.weight < near.sum/near.weight != s.negated()
 }
 
 // partition reorders the samples, near before far. It keeps their order on

@@ -6,6 +6,7 @@ import "math"
 type Plain struct {
 	trees   [][]plainNode
 	members float64
+	rising  risingSet
 }
 
 type plainNode struct {
@@ -16,7 +17,7 @@ type plainNode struct {
 
 // Plain returns the same trees, uncompiled.
 func (f *Forest) Plain() Plain {
-	plain := Plain{members: f.members()}
+	plain := Plain{members: f.members(), rising: f.rising}
 	for _, t := range f.trees {
 		nodes := make([]plainNode, len(t))
 		for i, n := range t {
@@ -39,15 +40,21 @@ func (f *Forest) Plain() Plain {
 func (p Plain) Score(x []float32) float64 {
 	var sum float64
 	for _, nodes := range p.trees {
-		n := &nodes[0]
-		for n.feature >= 0 {
-			if x[n.feature] <= n.value {
-				n = &nodes[n.left]
-			} else {
-				n = &nodes[n.right]
-			}
-		}
-		sum += float64(n.value)
+		sum += float64(p.highest(nodes, &nodes[0], x))
 	}
 	return sum / p.members
+}
+
+func (p Plain) highest(nodes []plainNode, n *plainNode, x []float32) float32 {
+	for n.feature >= 0 {
+		switch {
+		case x[n.feature] <= n.value:
+			n = &nodes[n.left]
+		case p.rising != nil && p.rising[n.feature]:
+			return max(p.highest(nodes, &nodes[n.left], x), p.highest(nodes, &nodes[n.right], x))
+		default:
+			n = &nodes[n.right]
+		}
+	}
+	return n.value
 }

@@ -29,7 +29,10 @@ type Options struct {
 	// RowShare is the share of rows drawn for each tree, with replacement by
 	// Train and without by Boost. The default is 1.
 	RowShare float64
-	Seed     uint64
+	// Rising lists the features in which the score never falls, whatever the others
+	// are. Negate a feature in which it should never rise. Only Train takes any.
+	Rising []int
+	Seed   uint64
 	// Workers defaults to the number of processors.
 	Workers int
 	// Progress, if set, is called after each tree, by one goroutine at a time.
@@ -62,7 +65,7 @@ func Train(ctx context.Context, data Dataset, options Options) (*Forest, error) 
 	if err != nil {
 		return nil, err
 	}
-	return finish(data.Width, 1, trees)
+	return finish(data.Width, 1, trees, run.growth.rising)
 }
 
 func defaultFeaturesPerSplit(data *Dataset) int {
@@ -100,12 +103,18 @@ func newTraining(ctx context.Context, data *Dataset, o Options) (*training, erro
 	); err != nil {
 		return nil, err
 	}
+	for _, feature := range o.Rising {
+		if err := checkRange("Rising", feature, 0, data.Width-1); err != nil {
+			return nil, err
+		}
+	}
 	drawn := min(float64(o.FeaturesPerSplit)/float64(data.Width), 1)
 	m, err := newMatrix(ctx, data, drawn, o.Workers)
 	if err != nil {
 		return nil, err
 	}
-	return &training{Options: o, growth: growth{maxDepth: o.MaxDepth, minLeaf: o.MinLeaf, drawn: drawn}, m: m}, nil
+	shape := growth{maxDepth: o.MaxDepth, minLeaf: o.MinLeaf, drawn: drawn, rising: newRisingSet(data.Width, o.Rising)}
+	return &training{Options: o, growth: shape, m: m}, nil
 }
 
 func checkRange[T cmp.Ordered](name string, value, low, high T) error {
@@ -150,7 +159,7 @@ func (t *training) report(total int) {
 }
 
 // finish compiles the trees, unless a file could not hold them.
-func finish(width, treesPerMember int, trees []tree) (*Forest, error) {
+func finish(width, treesPerMember int, trees []tree, rising risingSet) (*Forest, error) {
 	if _, nodes := (&Forest{trees: trees}).Size(); nodes > maxNodes {
 		return nil, fmt.Errorf("the forest has %d nodes, limit %d: lower Trees or MaxDepth, or raise MinLeaf", nodes, maxNodes)
 	}
@@ -159,7 +168,7 @@ func finish(width, treesPerMember int, trees []tree) (*Forest, error) {
 			return nil, errors.New("the trees' answers overflow: scale the targets down")
 		}
 	}
-	return newForest(width, treesPerMember, trees), nil
+	return newForest(width, treesPerMember, trees, rising), nil
 }
 
 // inParallel does jobs 0 to n-1. Each goroutine gets its own function from newWorker.

@@ -7,20 +7,20 @@ import (
 	"unsafe"
 )
 
-// probes settle all of a forest's splits at once, at a cost only for the
+// ladders settle all of a forest's splits at once, at a cost only for the
 // features that are not zero.
 //
 // The limits on a feature cut its range into steps, which are numbered across the
 // forest. A split is known by the step next to its limit, on the side away from
 // zero: it goes far for a value in that step or further out.
-type probes struct {
-	features []probe
+type ladders struct {
+	features []ladder
 	// floors holds, for each step, the [orderOf] the value that it is above.
 	floors []int32
 }
 
-// A probe is one feature's steps, and the one among them that holds zero.
-type probe struct{ first, zero, end uint32 }
+// A ladder is one feature's steps, and the one among them that holds zero.
+type ladder struct{ first, zero, end uint32 }
 
 // orderOf turns a float's raw bits into an integer that orders as the float does.
 func orderOf(raw uint32) int32 { return int32(raw ^ uint32(int32(raw)>>31)>>1) }
@@ -33,7 +33,7 @@ func floorOf(n node) int32 {
 	return orderOf(math.Float32bits(n.value))
 }
 
-func newProbes(width int, trees []tree) (p probes) {
+func newLadders(width int, trees []tree) (p ladders) {
 	floors := make([][]int32, width)
 	for _, t := range trees {
 		for _, n := range t {
@@ -45,19 +45,19 @@ func newProbes(width int, trees []tree) (p probes) {
 	p.floors = []int32{math.MinInt32}
 	for _, own := range floors {
 		if own == nil {
-			p.features = append(p.features, probe{end: 1}) // all unused features share the first step
+			p.features = append(p.features, ladder{end: 1}) // all unused features share the first step
 			continue
 		}
 		slices.Sort(own)
 		first := uint32(len(p.floors))
 		p.floors = append(append(p.floors, math.MinInt32), slices.Compact(own)...)
-		p.features = append(p.features, probe{first, first + stepFor(p.floors[first:], 0), uint32(len(p.floors))})
+		p.features = append(p.features, ladder{first, first + stepFor(p.floors[first:], 0), uint32(len(p.floors))})
 	}
 	return p
 }
 
 // stepOf returns the step that a split is known by.
-func (p *probes) stepOf(n node) uint32 {
+func (p *ladders) stepOf(n node) uint32 {
 	f, value := p.features[n.side.feature()], floorOf(n)
 	if !n.side.negated() {
 		value++
@@ -77,7 +77,7 @@ func stepFor(floors []int32, value int32) uint32 {
 }
 
 // findSteps fills in s.nonZero and s.steps for a row.
-func (p *probes) findSteps(x []float32, s *scratch) {
+func (p *ladders) findSteps(x []float32, s *scratch) {
 	// math.Float32bits would take each value through a floating-point register.
 	values := unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(x))), len(x))
 	nonZero, steps := appendNonZero(s.nonZero[:0], values), s.steps[:0]
@@ -89,7 +89,7 @@ func (p *probes) findSteps(x []float32, s *scratch) {
 }
 
 // markFar fills in s.far from the steps.
-func (p *probes) markFar(s *scratch) {
+func (p *ladders) markFar(s *scratch) {
 	s.far = slices.Grow(s.far[:0], len(p.floors))[:len(p.floors)]
 	clear(s.far)
 	for i, feature := range s.nonZero {
