@@ -17,15 +17,14 @@ const (
 	whyCopied   = "COPY data is not read"
 	whyStreamed = "the bound values are too large to read"
 	whyTangled  = "the statement is too tangled to read its values"
-	whyUntyped  = "a binary value may be a float or a huge integer: cast its parameter, as in $1::float8"
 	whyNoNumber = "the value could not be read as a number"
 )
 
 const (
 	// maxCodeDepth bounds how far strings inside DO are opened.
 	maxCodeDepth = 3
-	// maxNesting bounds brackets in an expression.
-	maxNesting = 32
+	// maxCasts bounds the casts with a size in one expression.
+	maxCasts = 32
 	// maxAmounts is more columns than a table has. Only a * in a rule comes near it.
 	maxAmounts = 2000
 	// A message may cost so many steps, and so many more for each of its bytes.
@@ -89,6 +88,8 @@ type search struct {
 	watches func(table, column string) bool
 	// steps is the work that may yet be done.
 	steps int
+	// expression is the value that is being evaluated.
+	expression sqlsyntax.Text
 }
 
 // reader looks at the tokens [from, to) of a text.

@@ -3,16 +3,11 @@ package behaviour
 import (
 	"fmt"
 	"math"
-	"math/big"
 	"strings"
 	"testing"
 
-	"github.com/jackc/pgx/v5/pgtype"
-	"pgregory.net/rapid"
-
 	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
-	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 	"github.com/pgmoat/pgmoat/policy"
 )
 
@@ -53,13 +48,16 @@ func TestAmounts(t *testing.T) {
 		"MERGE INTO t USING u ON true WHEN MATCHED THEN UPDATE SET amount = 1 WHEN NOT MATCHED THEN INSERT (amount) VALUES (2)": "2",
 		"DO $$ BEGIN IF true THEN INSERT INTO t (amount) VALUES (7); END IF; END $$":                                            "7",
 		"DO $$ BEGIN EXECUTE 'UPDATE t SET amount = 8'; END $$":                                                                 "8",
-		"EXECUTE pay('x', 3000)":                              "6000",
-		"PREPARE p AS UPDATE t SET amount = $1; EXECUTE p(9)": "9",
+		"INSERT INTO t (amount) VALUES (10 ^ 4)":                                                                                "10000",
+		"UPDATE t SET amount = (1 - 1/2*2) * 9000":                                                                              "9000",
+		"UPDATE t SET amount = 0.30000000000000004":                                                                             "0.30000000000000004",
+		"UPDATE t SET amount = 10000000000000000000000":                                                                         "1e+22",
+		"EXECUTE pay('x', 3000)":                                                                                                "6000",
+		"PREPARE p AS UPDATE t SET amount = $1; EXECUTE p(9)":                                                                   "9",
 
 		"INSERT INTO t VALUES (1, 2)":                                         unread,
 		"INSERT INTO t (SELECT 1, 2)":                                         unread,
 		"INSERT INTO t (amount) VALUES (abs(1))":                              unread,
-		"INSERT INTO t (amount) VALUES (10 ^ 9)":                              unread,
 		"INSERT INTO t (amount) VALUES ((SELECT 9000))":                       unread,
 		"INSERT INTO t (amount) VALUES ('1'::text || '000')":                  unread,
 		"INSERT INTO t (amount) VALUES (1) UNION VALUES (9000)":               unread,
@@ -97,28 +95,6 @@ func TestAmounts(t *testing.T) {
 			t.Errorf("%s\ngives %q, want %q", sql, got, want)
 		}
 	}
-}
-
-func TestBinaryNumbersAreReadAsPgxWritesThem(t *testing.T) {
-	types := pgtype.NewMap()
-	propertytest.Check(t, func(t *rapid.T) {
-		whole, exponent := rapid.Int64Range(-1e12, 1e12).Draw(t, "whole"), rapid.IntRange(-6, 6).Draw(t, "exponent")
-		scaled := float64(whole) * math.Pow10(exponent)
-		for _, c := range []struct {
-			oid   uint32
-			value any
-			want  float64
-		}{
-			{pgtype.Int2OID, int16(whole), float64(int16(whole))}, {pgtype.Int4OID, int32(whole), float64(int32(whole))},
-			{pgtype.Int8OID, whole, float64(whole)}, {pgtype.Float4OID, float32(scaled), scaled}, {pgtype.Float8OID, scaled, scaled},
-			{pgtype.NumericOID, pgtype.Numeric{Int: big.NewInt(whole), Exp: int32(exponent), Valid: true}, scaled},
-		} {
-			data, err := types.Encode(c.oid, pgtype.BinaryFormatCode, c.value, nil)
-			if got := decodeNumber(data, c.oid); err != nil || got.unknown != "" || math.Abs(got.value-c.want) > 1e-6*math.Abs(c.want) {
-				t.Fatalf("%v as type %d gives %+v, %v", c.value, c.oid, got, err)
-			}
-		}
-	})
 }
 
 // These would take a minute if any list were read once for each write in it.

@@ -1,25 +1,25 @@
 package behaviour
 
 import (
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/proxy"
 )
 
 // number is the value of an expression.
 type number struct {
-	value float64
-	// relative means that value is added to what the column holds.
-	relative bool
-	null     bool
-	unknown  string
+	value   float64
+	null    bool
+	unknown string
 }
 
 func unknown(why string) number { return number{unknown: why} }
@@ -48,82 +48,105 @@ func (r reader) arguments() (arguments []parameter) {
 // evaluate works out arithmetic on literals and parameters. If column is given,
 // adding to it or taking from it counts as the size of the change.
 func (r reader) evaluate(column string) number {
-	e := evaluator{reader: r, column: column}
-	n := e.sum(0)
-	if e.At(e.from).Is(sqltext.KwAs) {
-		e.from += 2
+	if r.At(r.to - 2).Is(sqltext.KwAs) {
+		r.to -= 2
 	}
-	if e.from != e.to && n.unknown == "" {
-		return unknown(whyComputed)
-	}
-	if n.relative {
-		n.value = math.Abs(n.value)
-	}
-	return n
-}
-
-// evaluator consumes tokens by moving from.
-type evaluator struct {
-	reader
-	column string
-}
-
-// operator consumes and returns the next token if it is one of the given operators.
-func (e *evaluator) operator(among string) byte {
-	token := e.At(e.from)
-	if e.from >= e.to || token.Kind != sqltext.Operator || token.End-token.Start != 1 || strings.IndexByte(among, e.SQL[token.Start]) < 0 {
-		return 0
-	}
-	e.from++
-	return e.SQL[token.Start]
-}
-
-func (e *evaluator) sum(depth int) number {
-	n := e.product(depth)
-	for op := e.operator("+-"); op != 0; op = e.operator("+-") {
-		n = combine(n, op, e.product(depth))
-	}
-	return n
-}
-
-func (e *evaluator) product(depth int) number {
-	n := e.signed(depth)
-	for op := e.operator("*/"); op != 0; op = e.operator("*/") {
-		n = combine(n, op, e.signed(depth))
-	}
-	return n
-}
-
-func combine(a number, op byte, b number) number {
-	switch {
-	case a.unknown != "" || b.unknown != "":
-		return unknown(max(a.unknown, b.unknown))
-	case a.null || b.null:
+	if r.from+1 == r.to && r.At(r.from).Is(sqltext.KwDefault) {
 		return number{null: true}
-	case op == '+' && (!a.relative || !b.relative):
-		return number{value: a.value + b.value, relative: a.relative || b.relative}
-	case op == '-' && !b.relative:
-		return number{value: a.value - b.value, relative: a.relative}
-	case op == '*' && !a.relative && !b.relative:
-		return number{value: a.value * b.value}
-	case op == '/' && !a.relative && !b.relative:
-		return number{value: a.value / b.value}
 	}
-	return unknown(whyComputed)
-}
-
-func (e *evaluator) signed(depth int) number {
-	if depth > maxNesting || e.from >= e.to {
+	// The statement's own tree has no nodes for most values of a long list.
+	t := &r.expression
+	if r.steps -= r.to - r.from; r.from >= r.to || r.steps < 0 || t.Lex(r.SQL[r.At(r.from).Start:r.At(r.to-1).End], r.Dialect) != nil {
 		return unknown(whyComputed)
 	}
-	if sign := e.operator("+-"); sign != 0 {
-		return combine(number{}, sign, e.signed(depth+1))
+	tree := t.Tree()
+	e := evaluation{reader: r, nodes: tree.Nodes, column: column}
+	block := &e.nodes[e.nodes[tree.Roots[0]].Child]
+	if e.root = block.Child; !e.spansAll(&e.nodes[e.root]) {
+		return unknown(whyComputed)
 	}
-	n := e.operand(depth)
-	for e.At(e.from).Kind == sqltext.Cast {
-		n = e.cast(n)
+	switch value := t.EvalWith(e.root, e.given); {
+	case e.unknown != "" || value.Type != sqlsyntax.TypeNumber && value.Type != sqlsyntax.TypeNull:
+		return unknown(cmp.Or(e.unknown, whyComputed))
+	case e.relative:
+		return number{value: math.Abs(value.Number), null: value.Type == sqlsyntax.TypeNull}
+	default:
+		return number{value: value.Number, null: value.Type == sqlsyntax.TypeNull}
 	}
-	return n
+}
+
+// evaluation gives the evaluator what it cannot read from an expression's text.
+type evaluation struct {
+	reader
+	nodes  []sqlsyntax.Node
+	root   sqlsyntax.NodeID
+	column string
+	// relative is set once the column has been met, which counts as 0.
+	relative bool
+	casts    int
+	unknown  string
+}
+
+// spansAll reports whether a node is the whole expression, but for brackets.
+func (e *evaluation) spansAll(node *sqlsyntax.Node) bool {
+	tokens := e.expression.Tokens
+	return node.To > 0 && node.Next == 0 && len(tokens) == int(node.From+node.To) &&
+		!slices.ContainsFunc(tokens[:node.From], func(token sqltext.Token) bool { return token.Kind != sqltext.Open })
+}
+
+func (e *evaluation) given(id sqlsyntax.NodeID) (sqlsyntax.Value, bool) {
+	t, node, n := &e.expression, &e.nodes[id], unknown(whyComputed)
+	switch token := t.At(int(node.From)); node.Kind {
+	case sqlsyntax.NodeChain, sqlsyntax.NodePrefix:
+		return sqlsyntax.Value{}, false
+	case sqlsyntax.NodeCast:
+		if oid := e.castType(node); oid == 0 {
+			break
+		} else if oid != moneyOID && t.At(int(node.Name)+1).Kind != sqltext.Open {
+			return sqlsyntax.Value{}, false
+		}
+		if e.casts++; e.casts <= maxCasts {
+			return t.EvalWith(node.Child, e.given), true
+		}
+	case sqlsyntax.NodeLiteral:
+		if _, whole, _ := sqltext.ExactNumber(t.Source(token)); whole && id != e.root || token.Is(sqltext.KwNull) {
+			return sqlsyntax.Value{}, false // whole numbers divide as the server's do
+		} else if token.IsLiteral() && token.Flags&sqltext.Bits == 0 {
+			n = parseNumber(t.AppendValue(nil, token))
+		}
+	case sqlsyntax.NodeParam:
+		n = e.parameter(t.Source(token), e.castType(&e.nodes[node.Parent]))
+	case sqlsyntax.NodeColumn:
+		n = e.ownColumn(node)
+	}
+	if e.unknown = max(e.unknown, n.unknown); n.null {
+		return sqlsyntax.Value{Type: sqlsyntax.TypeNull}, true
+	}
+	return sqlsyntax.Value{Type: sqlsyntax.TypeNumber, Number: n.value}, true
+}
+
+// ownColumn reads the column that is being set, which may be one term of a sum.
+func (e *evaluation) ownColumn(node *sqlsyntax.Node) number {
+	t, owner := &e.expression, e.alias
+	if node.Name > node.From {
+		owner = t.NameAt(int(node.Name) - 2)
+	}
+	switch {
+	case e.column == "" || t.NameAt(int(node.Name)) != e.column:
+		return unknown(whyComputed)
+	case owner != e.alias && owner == "excluded" && e.upsert:
+		return number{null: true} // the row that ON CONFLICT turned away has been read already
+	case owner != e.alias || e.relative:
+		return unknown(whyComputed)
+	}
+	for e.relative = true; node != &e.nodes[e.root]; node = &e.nodes[node.Parent] {
+		parent := &e.nodes[node.Parent]
+		second := e.nodes[e.nodes[parent.Child].Next].Join
+		if adds := (second == sqlsyntax.OpAdd || second == sqlsyntax.OpSubtract) && node.Join != sqlsyntax.OpSubtract; !adds && parent.Kind != sqlsyntax.NodeCast {
+			return unknown(whyComputed)
+		}
+	}
+	return number{}
 }
 
 // numericTypes are those to which a cast changes a number by rounding at most.
@@ -136,55 +159,16 @@ var numericTypes = map[string]uint32{
 
 const moneyOID = 790
 
-// cast consumes :: or AS, and the type after it.
-func (e *evaluator) cast(n number) number {
-	if numericTypes[e.NameAt(e.from+1)] == 0 {
-		n = unknown(whyComputed)
+// castType returns the numeric type that a node casts to, or 0.
+func (e *evaluation) castType(node *sqlsyntax.Node) uint32 {
+	if node.Kind != sqlsyntax.NodeCast {
+		return 0
 	}
-	if e.from += 2; e.At(e.from).Is(sqltext.KwPrecision) {
-		e.from++
-	}
-	if modifiers, rest := e.row(); modifiers != nil {
-		e.from = rest.from
-	}
-	return n
+	return numericTypes[e.expression.NameAt(int(node.Name))]
 }
 
-func (e *evaluator) operand(depth int) number {
-	token := e.Tokens[e.from]
-	e.from++
-	switch {
-	case token.Kind == sqltext.Number || token.Kind == sqltext.String && token.Flags&sqltext.Bits == 0:
-		return parseNumber(e.AppendValue(nil, token))
-	case token.Kind == sqltext.Param:
-		return e.parameter(token)
-	case token.Is(sqltext.KwNull) || token.Is(sqltext.KwDefault):
-		return number{null: true}
-	case token.Is(sqltext.KwCast) && e.At(e.from).Kind == sqltext.Open:
-		return e.signed(depth + 1)
-	case token.Kind == sqltext.Open:
-		n := e.sum(depth + 1)
-		if e.At(e.from).Is(sqltext.KwAs) {
-			n = e.cast(n)
-		}
-		if e.from++; e.At(e.from-1).Kind == sqltext.Close || n.unknown != "" {
-			return n
-		}
-	case token.IsName() && e.column != "":
-		owner := e.alias
-		for ; e.At(e.from).Kind == sqltext.Dot; e.from += 2 {
-			owner = e.NameAt(e.from - 1)
-		}
-		if e.NameAt(e.from-1) == e.column && (owner == e.alias || owner == "excluded" && e.upsert) {
-			// The row that ON CONFLICT turned away has been read already.
-			return number{relative: true, null: owner != e.alias}
-		}
-	}
-	return unknown(whyComputed)
-}
-
-func (e *evaluator) parameter(token sqltext.Token) number {
-	place, err := strconv.Atoi(string(e.SQL[token.Start+1 : token.End]))
+func (e *evaluation) parameter(name []byte, castTo uint32) number {
+	place, err := strconv.Atoi(string(name[1:]))
 	switch {
 	case e.streamed:
 		return unknown(whyStreamed)
@@ -200,10 +184,12 @@ func (e *evaluator) parameter(token sqltext.Token) number {
 	case !p.Binary:
 		return parseNumber(p.Data)
 	}
-	if next := e.At(e.from); p.Type == 0 && (next.Kind == sqltext.Cast || next.Is(sqltext.KwAs)) {
-		p.Type = numericTypes[e.NameAt(e.from+1)]
+	p.Type = cmp.Or(p.Type, castTo)
+	value, err := p.BinaryNumber()
+	if err != nil {
+		return unknown(err.Error())
 	}
-	return decodeNumber(p.Data, p.Type)
+	return number{value: value}
 }
 
 func parseNumber(data []byte) number {
@@ -216,64 +202,4 @@ func parseNumber(data []byte) number {
 		return number{value: float64(whole)}
 	}
 	return unknown(whyNoNumber)
-}
-
-// decodeNumber reads a value in binary format. oid is 0 if the client left the type to the server.
-func decodeNumber(data []byte, oid uint32) number {
-	if oid == 0 {
-		if oid = guessType(data); oid == 0 {
-			return unknown(whyUntyped)
-		}
-	}
-	switch size := len(data); {
-	case oid == pgtype.Int2OID && size == 2:
-		return number{value: float64(int16(binary.BigEndian.Uint16(data)))}
-	case oid == pgtype.Int4OID && size == 4:
-		return number{value: float64(int32(binary.BigEndian.Uint32(data)))}
-	case oid == pgtype.Int8OID && size == 8:
-		return number{value: float64(int64(binary.BigEndian.Uint64(data)))}
-	case oid == pgtype.Float4OID && size == 4:
-		return number{value: float64(math.Float32frombits(binary.BigEndian.Uint32(data)))}
-	case oid == pgtype.Float8OID && size == 8:
-		return number{value: math.Float64frombits(binary.BigEndian.Uint64(data))}
-	case oid == pgtype.NumericOID && size >= 8 && size == 8+2*int(binary.BigEndian.Uint16(data)):
-		return decodeNumeric(data)
-	}
-	return unknown(whyNoNumber)
-}
-
-// guessType goes by size. It returns 0 for what may be a positive float, whose
-// exponent would make a huge integer. A negative one is negative either way.
-func guessType(data []byte) uint32 {
-	const numericZero, smallestExponent = 0x0000_ffff_0000, 0x30
-	switch size := len(data); {
-	case size == 2:
-		return pgtype.Int2OID
-	case size != 4 && size != 8 || size == 8 && binary.BigEndian.Uint64(data)>>16 == numericZero:
-		return pgtype.NumericOID
-	case int8(data[0]) >= smallestExponent:
-		return 0
-	case size == 4:
-		return pgtype.Int4OID
-	}
-	return pgtype.Int8OID
-}
-
-// decodeNumeric reads a count, a weight, a sign, a scale, and digits in base 10,000.
-func decodeNumeric(data []byte) number {
-	const negative = 0x4000
-	weight, sign := int(int16(binary.BigEndian.Uint16(data[2:]))), binary.BigEndian.Uint16(data[4:])
-	if sign != 0 && sign != negative {
-		return number{value: math.NaN()}
-	}
-	var value float64
-	for digits := data[8:]; len(digits) > 0; digits, weight = digits[2:], weight-1 {
-		if digit := binary.BigEndian.Uint16(digits); digit != 0 {
-			value += float64(digit) * math.Pow10(4*weight)
-		}
-	}
-	if sign == negative {
-		value = -value
-	}
-	return number{value: value}
 }

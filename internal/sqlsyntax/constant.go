@@ -97,12 +97,26 @@ func (t *Text) Eval(id NodeID) Value {
 	return t.eval(id, 0)
 }
 
+// EvalWith is [Text.Eval] for a caller that knows more than the text does, such
+// as its parameters. Given is asked about each node first.
+func (t *Text) EvalWith(id NodeID, given func(NodeID) (Value, bool)) Value {
+	outer := t.given
+	t.given = given
+	defer func() { t.given = outer }()
+	return t.eval(id, 0)
+}
+
 func (t *Text) eval(id NodeID, depth int) Value {
 	node := &t.parser.Nodes[id]
+	if t.given != nil {
+		if value, known := t.given(id); known {
+			return value
+		}
+	}
 	if node.isLogic() && node.Kind != NodeLiteral {
 		return node.Truth.value()
 	}
-	if depth++; id == 0 || node.Uses != 0 || depth > maxEvalDepth {
+	if depth++; id == 0 || node.Uses != 0 && t.given == nil || depth > maxEvalDepth {
 		return Value{}
 	}
 	switch node.Kind {

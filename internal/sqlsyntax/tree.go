@@ -174,6 +174,7 @@ type Text struct {
 	parser parser
 	parsed bool
 	values []byte // the strings of one evaluation
+	given  func(NodeID) (Value, bool)
 	notes  shapeNotes
 	opened *Text // the code string last opened
 	code   []byte

@@ -53,6 +53,7 @@ func (t *Text) statementEnd(from int) int {
 	return len(t.Tokens)
 }
 
+// CreatesRoutine reports whether token i starts a CREATE FUNCTION or PROCEDURE.
 func (t *Text) CreatesRoutine(i int) bool {
 	if !t.At(i).Is(KwCreate) {
 		return false
