@@ -24,7 +24,7 @@ spec:
       automountServiceAccountToken: false
       # Kubernetes would add PGMOAT_* variables of its own for the Service below.
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 40
+      terminationGracePeriodSeconds: 90 # the wait below, then shutdown_timeout
       securityContext:
         runAsNonRoot: true
         fsGroup: 10001
@@ -46,9 +46,9 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: admin}
           lifecycle:
-            # Time for the Service to stop sending new clients here.
+            # Fail /readyz and go on serving, while pools move to the other instance.
             preStop:
-              exec: {command: [sleep, "5"]}
+              exec: {command: [sh, -c, "kill -USR1 1 && sleep 60"]}
           resources:
             requests: {cpu: 500m, memory: 256Mi}
           securityContext:

@@ -24,6 +24,7 @@ type Settings struct {
 	ProxyProtocol     ProxyProtocol `yaml:"proxy_protocol"`
 	Limits            Resources     `yaml:"limits"`
 	ShutdownTimeout   time.Duration `yaml:"shutdown_timeout"`
+	UpgradeTimeout    time.Duration `yaml:"upgrade_timeout"`
 	Events            Events        `yaml:"events"`
 	Fleet             Fleet         `yaml:"fleet"`
 	State             string        `yaml:"state"`
@@ -153,7 +154,7 @@ func (t *Timing) validate() error {
 
 func defaultSettings() Settings {
 	return Settings{
-		Listen: "127.0.0.1:6543", Upstream: "127.0.0.1:5432", ShutdownTimeout: 25 * time.Second,
+		Listen: "127.0.0.1:6543", Upstream: "127.0.0.1:5432", ShutdownTimeout: 25 * time.Second, UpgradeTimeout: 24 * time.Hour,
 		Events:    Events{Output: "stdout"},
 		Timing:    Timing{Probe: true, ProbeTimeout: time.Second},
 		Behaviour: defaultWatch(),

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/google/renameio/v2"
@@ -60,11 +59,9 @@ type storedFile struct {
 
 // OpenStore restores a predictor from a folder, which it creates if need be. A
 // file that cannot be read is set aside and reported to warn: all in it can be
-// learned again, which is better than not serving.
+// learned again, which is better than not serving. After an error in writing, the
+// store may still be used.
 func OpenStore(p *Predictor, dir string, warn func(error)) (*Store, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
 	s := &Store{[]storedFile{
 		{filepath.Join(dir, "history.json"), &p.historyChanges, p.historyContents, p.restoreHistory},
 		{filepath.Join(dir, "learned.json"), &p.lessonChanges, p.lessonContents, p.restoreLessons},
@@ -77,27 +74,15 @@ func OpenStore(p *Predictor, dir string, warn func(error)) (*Store, error) {
 		if err == nil {
 			if cause := file.restore(data); cause != nil {
 				if err := os.Rename(file.path, file.path+".unread"); err != nil {
-					return nil, err
+					return s, err
 				}
 				warn(fmt.Errorf("%s was renamed to end in .unread, and its run times will be learned again: %w", file.path, cause))
 			}
 		}
-		file.removeLeftovers()
 	}
 	// Writing now shows a folder that is read-only while someone is watching.
 	p.historyChanges.Add(1)
 	return s, s.Save()
-}
-
-// removeLeftovers removes what a process that was killed while saving left behind.
-func (f *storedFile) removeLeftovers() {
-	dir, name := filepath.Split(f.path)
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if suffix, found := strings.CutPrefix(entry.Name(), "."+name); found && suffix != "" && strings.Trim(suffix, "0123456789") == "" {
-			_ = os.Remove(filepath.Join(dir, entry.Name())) // it only wastes room
-		}
-	}
 }
 
 // Save writes the files whose contents have changed.
@@ -107,6 +92,9 @@ func (s *Store) Save() error {
 			continue
 		}
 		data, err := json.Marshal(file.contents())
+		if err == nil {
+			err = os.MkdirAll(filepath.Dir(file.path), 0o700)
+		}
 		if err == nil {
 			err = renameio.WriteFile(file.path, data, 0o600, renameio.WithTempDir(filepath.Dir(file.path)))
 		}

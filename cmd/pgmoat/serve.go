@@ -23,7 +23,9 @@ func newServeCommand() *cobra.Command {
 
 Each flag has a variable, such as PGMOAT_UPSTREAM. A flag beats its variable,
 which beats the policy file. SIGHUP reloads the files. SIGTERM closes each
-connection once it is idle, and a second SIGTERM closes the rest.
+connection once it is idle, and a second SIGTERM closes the rest. SIGUSR1 fails
+/readyz and goes on serving. SIGUSR2 hands the ports to a new process of the
+installed program, and closes no connection.
 
 Off loopback the admin port needs a token: PGMOAT_ADMIN_TOKEN, or the setting
 admin_token_file.`,
@@ -57,27 +59,37 @@ admin_token_file.`,
 func serve(options daemon.Options) error {
 	// A reader of the log that goes away must not take the database's door with it.
 	signal.Ignore(syscall.SIGPIPE)
-	reloads, stops := make(chan os.Signal, 1), make(chan os.Signal, 2)
-	signal.Notify(reloads, syscall.SIGHUP)
+	requests, stops := make(chan os.Signal, 8), make(chan os.Signal, 2)
+	signal.Notify(requests, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2)
 	signal.Notify(stops, syscall.SIGTERM, syscall.SIGINT)
 
 	firewall, err := daemon.Start(options)
 	if err != nil {
 		return err
 	}
-	for {
+	for serving := true; serving; {
 		select {
-		case <-reloads:
-			_ = firewall.Reload() // a failure is an event
+		case request := <-requests:
+			switch request {
+			case syscall.SIGHUP:
+				_ = firewall.Reload() // a failure is an event
+			case syscall.SIGUSR1:
+				firewall.Drain()
+			case syscall.SIGUSR2:
+				firewall.Upgrade()
+			}
+		case <-firewall.Retired():
+			serving = false
 		case <-stops:
 			options.Diagnostics.Info("stopping once the clients' transactions end: signal again to stop at once")
-			ctx, force := context.WithCancel(context.Background())
-			go func() {
-				<-stops
-				force()
-			}()
-			firewall.Stop(ctx)
-			return nil
+			serving = false
 		}
 	}
+	ctx, force := context.WithCancel(context.Background())
+	go func() {
+		<-stops
+		force()
+	}()
+	firewall.Stop(ctx)
+	return nil
 }

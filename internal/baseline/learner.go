@@ -27,18 +27,18 @@ type Learner struct {
 }
 
 // NewLearner creates the file if need be, so that a path which cannot be
-// written, or holds something else, fails now.
+// written, or holds something else, fails now. After an error in writing, the
+// learner may still be used.
 func NewLearner(path string) (*Learner, error) {
-	onDisk, err := Update(path, func(*Set) bool { return true })
-	if err != nil {
-		return nil, err
-	}
-	l := &Learner{path: path, seen: make(map[key]bool, onDisk.Len()), unsaved: new(Set)}
-	for k, e := range onDisk.entries {
-		l.seen[k] = e.Flag != ""
-		l.bytes += len(e.Text)
-	}
-	return l, nil
+	l := &Learner{path: path, seen: map[key]bool{}, unsaved: new(Set)}
+	_, err := Update(path, func(onDisk *Set) bool {
+		for k, e := range onDisk.entries {
+			l.seen[k] = e.Flag != ""
+			l.bytes += len(e.Text)
+		}
+		return true
+	})
+	return l, err
 }
 
 // Observe notes one statement. It allocates nothing for a shape seen before.

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -55,15 +56,15 @@ func requireToken(address string, access console.Access) error {
 
 // adminServer serves the console, metrics and health checks.
 type adminServer struct {
-	listener net.Listener
+	listener port
 	http     *http.Server
 	gate     console.Gate
 	console  *console.Console
 	log      *zap.Logger
 }
 
-func newAdminServer(d *Daemon, address string) (*adminServer, error) {
-	listener, err := listenOn(address, "--admin")
+func newAdminServer(d *Daemon, inherited *inheritance) (*adminServer, error) {
+	listener, err := inherited.listen(d.config.settings().Admin, "--admin")
 	if err != nil {
 		return nil, fmt.Errorf("admin port: %w", err)
 	}
@@ -78,8 +79,8 @@ func newAdminServer(d *Daemon, address string) (*adminServer, error) {
 	routes.Handle("GET /metrics", a.gate.Scrapes(promhttp.HandlerFor(d.metrics.registry, promhttp.HandlerOpts{})))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if d.stopping.Load() {
-			http.Error(w, "shutting down", http.StatusServiceUnavailable)
+		if d.draining.Load() || d.stopping.Load() {
+			http.Error(w, "draining", http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ready")
@@ -91,10 +92,22 @@ func newAdminServer(d *Daemon, address string) (*adminServer, error) {
 	return a, nil
 }
 
-func (a *adminServer) serve() {
-	if err := a.http.Serve(a.listener); !errors.Is(err, http.ErrServerClosed) {
+func (a *adminServer) serve(context.Context) {
+	if err := a.http.Serve(a.listener); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
 		a.log.Error("the admin port has failed", zap.Error(err))
 	}
 }
 
-func (a *adminServer) close() { _ = a.http.Close() }
+func (a *adminServer) close() {
+	if a != nil {
+		_ = a.http.Close()
+	}
+}
+
+// handOver stops accepting, and lets the requests under way be answered.
+func (a *adminServer) handOver() {
+	if a != nil {
+		a.listener.Close()
+		a.http.SetKeepAlivesEnabled(false)
+	}
+}

@@ -2,10 +2,31 @@ package daemon
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/pgmoat/pgmoat/internal/incident"
 )
+
+// crew is goroutines that stop together. It may run more afterwards. It is for one goroutine.
+type crew struct {
+	running sync.WaitGroup
+	stops   []context.CancelFunc
+}
+
+func (c *crew) run(work func(context.Context)) {
+	ctx, stop := context.WithCancel(context.Background())
+	c.stops = append(c.stops, stop)
+	c.running.Go(func() { work(ctx) })
+}
+
+func (c *crew) stop() {
+	for _, stop := range c.stops {
+		stop()
+	}
+	c.stops = nil
+	c.running.Wait()
+}
 
 // rest reports false if ctx ends first.
 func rest(ctx context.Context, wait time.Duration) bool {

@@ -4,24 +4,22 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
-	"github.com/pgmoat/pgmoat/internal/baseline"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/guard"
 	"github.com/pgmoat/pgmoat/internal/incident"
 	"github.com/pgmoat/pgmoat/internal/throttle"
 	"github.com/pgmoat/pgmoat/proxy"
+	"github.com/pgmoat/pgmoat/timing"
 )
 
 // Options are the flags and variables, which override the policy file. Empty
@@ -52,13 +50,18 @@ type Daemon struct {
 	events    *eventlog.Log
 	incidents *incident.Book
 	metrics   *metrics
-	listener  net.Listener
+	listener  port
 	admin     *adminServer
-	stopping  atomic.Bool
+	// runTimes is nil without a state folder.
+	runTimes *timing.Store
 
-	// background is the work that lasts until stopBackground.
-	background     sync.WaitGroup
-	stopBackground context.CancelFunc
+	draining, stopping atomic.Bool
+	handedOver         bool
+	retired            chan struct{}
+	retire             func()
+
+	// background lasts until the process stops, and stateWriters until it hands its ports on.
+	background, stateWriters crew
 
 	// reloading guards config, watched and retryAt.
 	reloading sync.Mutex
@@ -69,21 +72,22 @@ type Daemon struct {
 	retryAt time.Time
 }
 
-// Start loads the files and begins to serve.
-func Start(options Options) (*Daemon, error) {
+// Start loads the files and begins to serve, on the ports of an older process if that started this one.
+func Start(options Options) (_ *Daemon, failure error) {
+	inherited := inherit()
+	defer func() { inherited.finish(failure) }()
 	// This comes first since it creates its file, which the policy may name as its baseline.
-	var learner *baseline.Learner
-	if options.Learn != "" {
-		var err error
-		if learner, err = baseline.NewLearner(options.Learn); err != nil {
-			return nil, fmt.Errorf("--learn: %w", err)
-		}
+	learner, err := openLearner(options.Learn)
+	if err != nil {
+		return nil, err
 	}
 	config, err := load(options)
 	if err != nil {
 		return nil, err
 	}
 	d := &Daemon{options: options, initial: config, config: config, watched: watchFiles(config.files), incidents: incident.NewBook()}
+	d.retired = make(chan struct{})
+	d.retire = sync.OnceFunc(func() { close(d.retired) })
 	var fleet *throttle.Fleet
 	if config.fleet != nil {
 		fleet = throttle.NewFleet(config.fleet, d.fleetChanged)
@@ -95,9 +99,8 @@ func Start(options Options) (*Daemon, error) {
 	d.guard = guard.New(config.rules, guard.Options{Emit: d.emit, Answer: d.incidents.Answer, Fleet: fleet, Learner: learner})
 	d.server = proxy.NewServer(config.proxy, d.guard, options.Diagnostics)
 	d.metrics = newMetrics(d)
-	state, err := d.openState()
-	if err == nil {
-		err = d.listen()
+	if err = d.openState(); err == nil {
+		err = d.listen(inherited)
 	}
 	if err != nil {
 		sink.Close()
@@ -106,53 +109,39 @@ func Start(options Options) (*Daemon, error) {
 	d.events = eventlog.Start(sink, options.Diagnostics)
 	d.announce()
 
-	var ctx context.Context
-	ctx, d.stopBackground = context.WithCancel(context.Background())
 	if fleet != nil {
-		fleet.Connect(ctx)
-		d.background.Go(func() { fleet.Run(ctx) })
+		fleet.Connect(context.Background())
+		d.background.run(fleet.Run)
 	}
 	if learner != nil {
-		d.keepLearning(ctx, learner)
+		d.keepLearning(learner)
 	}
-	if state != nil {
-		d.keepState(ctx, state)
-	}
-	d.background.Go(func() { d.server.Serve(d.listener) })
-	d.background.Go(func() { d.keepTraining(ctx) })
-	d.background.Go(func() { d.keepTime(ctx) })
-	d.background.Go(func() { d.watch(ctx) })
-	d.background.Go(func() { d.checkUpstream(ctx, config) })
+	d.keepState()
+	d.background.run(func(context.Context) {
+		d.server.Serve(d.listener)
+		d.retire()
+	})
+	d.background.run(d.keepTraining)
+	d.background.run(d.keepTime)
+	d.background.run(d.watch)
+	d.background.run(func(ctx context.Context) { d.checkUpstream(ctx, config) })
 	if d.admin != nil {
-		d.background.Go(d.admin.serve)
+		d.background.run(d.admin.serve)
 	}
 	return d, nil
 }
 
-func (d *Daemon) listen() (err error) {
+func (d *Daemon) listen(inherited *inheritance) (err error) {
 	settings := d.config.settings()
-	if d.listener, err = listenOn(settings.Listen, "--listen"); err != nil {
+	if d.listener, err = inherited.listen(settings.Listen, "--listen"); err != nil {
 		return err
 	}
 	if settings.Admin != "" {
-		if d.admin, err = newAdminServer(d, settings.Admin); err != nil {
+		if d.admin, err = newAdminServer(d, inherited); err != nil {
 			_ = d.listener.Close()
 		}
 	}
 	return err
-}
-
-func listenOn(address, flag string) (net.Listener, error) {
-	listener, err := net.Listen("tcp", address)
-	switch {
-	case err == nil:
-		return listener, nil
-	case errors.Is(err, syscall.EADDRINUSE):
-		return nil, fmt.Errorf("%w: stop what is using that address, or choose another with %s", err, flag)
-	case errors.Is(err, syscall.EACCES):
-		return nil, fmt.Errorf("%w: choose a port above 1023 with %s", err, flag)
-	}
-	return nil, fmt.Errorf("%w: choose an address of this machine with %s", err, flag)
 }
 
 func (d *Daemon) announce() {
@@ -174,6 +163,16 @@ func (d *Daemon) announce() {
 		log.Warn("allow_plaintext is set, so a client with sslmode=prefer whose TLS login fails will try again in plaintext")
 	}
 	d.guard.Emit(eventlog.New(eventlog.Started, message))
+}
+
+// announceEvent logs one of pgmoat's own events, and shows it to whoever watches the diagnostics.
+func (d *Daemon) announceEvent(e *eventlog.Event) {
+	if e.Failed {
+		d.options.Diagnostics.Error(e.Message + ": " + e.Reason)
+	} else {
+		d.options.Diagnostics.Info(strings.TrimSuffix(e.Message+". "+e.Remedy, ". "))
+	}
+	d.guard.Emit(e)
 }
 
 // checkUpstream only warns: the server may well start after us.
@@ -226,11 +225,9 @@ func (d *Daemon) Stop(ctx context.Context) {
 	if forced := d.server.Shutdown(ctx); forced > 0 {
 		message = "pgmoat stopped, and closed " + english.Plural(forced, "busy connection", "")
 	}
-	d.stopBackground()
-	if d.admin != nil {
-		d.admin.close()
-	}
-	d.background.Wait()
+	d.admin.close()
+	d.stateWriters.stop()
+	d.background.stop()
 	d.guard.Close()
 	d.guard.Emit(eventlog.New(eventlog.Stopped, message))
 	d.events.Close()

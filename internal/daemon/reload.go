@@ -103,10 +103,9 @@ func (d *Daemon) replace() error {
 
 	e := eventlog.New(eventlog.Reloaded, "pgmoat reloaded its files")
 	if names := needRestart(d.initial.settings(), config.settings()); len(names) > 0 {
-		e.Remedy = fmt.Sprintf("Restart pgmoat to apply the new %s.", strings.Join(names, " and "))
+		e.Remedy = fmt.Sprintf("Restart pgmoat to apply the new %s, or send it SIGUSR2.", strings.Join(names, " and "))
 	}
-	d.options.Diagnostics.Info(strings.TrimSpace(e.Message + ". " + e.Remedy))
-	d.guard.Emit(e)
+	d.announceEvent(e)
 	return nil
 }
 
@@ -114,8 +113,7 @@ func (d *Daemon) reloadFailed(cause error) {
 	d.metrics.lastReloadOK.Set(0)
 	e := eventlog.New(eventlog.ReloadFailed, "pgmoat did not reload, and the earlier files stay in force")
 	e.Failed, e.Reason = true, cause.Error()
-	d.options.Diagnostics.Error(e.Message + ": " + e.Reason)
-	d.guard.Emit(e)
+	d.announceEvent(e)
 }
 
 func needRestart(running, wanted *policy.Settings) (names []string) {

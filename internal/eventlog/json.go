@@ -3,6 +3,7 @@ package eventlog
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"unicode/utf16"
@@ -83,7 +84,10 @@ func appendTerminalSafe(dst, line []byte) []byte {
 }
 
 // ownFields are those for which neither schema has a place.
+var pid = int64(os.Getpid())
+
 func ownFields(o object, e numbered) {
+	o.number("pid", pid)
 	o.text("mode", e.InForce.Mode)
 	o.text("would", e.Would)
 	if e.Exempt {

@@ -16,7 +16,9 @@ type lineFormat func(line []byte, e numbered) []byte
 
 // Sink is an open output and its format.
 type Sink struct {
-	out    io.Writer
+	out io.Writer
+	// file is out, if that is a file, pipe or terminal.
+	file   *os.File
 	format lineFormat
 	// oneAtATime is set where each write is a message.
 	oneAtATime bool
@@ -28,11 +30,12 @@ type Sink struct {
 // Open opens the output. A file is created for its owner alone, and appended to.
 func Open(options Options) (*Sink, error) {
 	var out io.Writer
+	var file *os.File
 	var err error
 	switch options.Output {
 	case "stdout":
 		out = struct{ io.Writer }{options.Stdout}
-		if file, ok := options.Stdout.(*os.File); ok && options.Format == "auto" && term.IsTerminal(int(file.Fd())) {
+		if file, _ = options.Stdout.(*os.File); file != nil && options.Format == "auto" && term.IsTerminal(int(file.Fd())) {
 			options.Format = "text"
 		}
 	case "syslog":
@@ -41,11 +44,12 @@ func Open(options Options) (*Sink, error) {
 		}
 	default:
 		// O_NONBLOCK makes a named pipe with no reader an error, not a hang.
-		if out, err = os.OpenFile(options.Output, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, 0o600); err != nil {
+		if file, err = os.OpenFile(options.Output, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, 0o600); err != nil {
 			return nil, fmt.Errorf("events.output: %w: name a file in a folder that pgmoat may write to", err)
 		}
+		out = file
 	}
-	sink := &Sink{out: out, oneAtATime: options.Output == "syslog"}
+	sink := &Sink{out: out, file: file, oneAtATime: options.Output == "syslog"}
 	hostname, _ := os.Hostname()
 	self := observer{version: options.Version, hostname: hostname}
 	switch options.Format {
@@ -97,9 +101,33 @@ func (s *Sink) write(events []numbered) (int, error) {
 			break
 		}
 	}
+	s.lock(syscall.F_WRLCK)
+	defer s.lock(syscall.F_UNLCK)
 	n, err := s.out.Write(s.buffer)
-	if n = min(n, len(s.buffer)); n > 0 {
+	n = min(n, len(s.buffer))
+	if whole := bytes.LastIndexByte(s.buffer[:n], '\n') + 1; whole < n && s.takeBack(n-whole) {
+		n = whole
+	}
+	if n > 0 {
 		s.torn = s.buffer[n-1] != '\n'
 	}
 	return bytes.Count(s.buffer[start:max(n, start)], []byte{'\n'}), err
+}
+
+// lock makes the processes that overlap in an upgrade take turns: a pipe would
+// mix their long writes, and takeBack must find its own bytes at the end.
+func (s *Sink) lock(kind int16) {
+	if raw, err := s.file.SyscallConn(); err == nil {
+		// Without locks, as on some network file systems, events are still written.
+		_ = raw.Control(func(fd uintptr) { _ = syscall.FcntlFlock(fd, syscall.F_SETLKW, &syscall.Flock_t{Type: kind}) })
+	}
+}
+
+// takeBack removes the part of a line that a full disk took. Only a regular file can.
+func (s *Sink) takeBack(size int) bool {
+	end, err := s.file.Seek(-int64(size), io.SeekCurrent)
+	if err != nil {
+		return false
+	}
+	return s.file.Truncate(end) == nil
 }

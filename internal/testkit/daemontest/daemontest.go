@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -97,6 +98,9 @@ func (e Event) Get(path string) string {
 			return ""
 		}
 	}
+	if number, ok := value.(float64); ok {
+		return strconv.FormatFloat(number, 'f', -1, 64) // a process id may have seven digits
+	}
 	return fmt.Sprint(value)
 }
 
@@ -104,11 +108,17 @@ func (e Event) Get(path string) string {
 // come in pairs of path and value.
 func (f *Firewall) Events(fields ...string) []Event {
 	f.tb.Helper()
+	return EventsIn(f.tb, f.Log(), fields...)
+}
+
+// EventsIn is [Firewall.Events] for the text of any log.
+func EventsIn(tb testing.TB, log string, fields ...string) []Event {
+	tb.Helper()
 	var events []Event
-	for line := range strings.Lines(f.Log()) {
+	for line := range strings.Lines(log) {
 		var event Event
 		if err := json.Unmarshal([]byte(line), &event); err != nil {
-			f.tb.Fatalf("the log holds %q: %v", line, err)
+			tb.Fatalf("the log holds %q: %v", line, err)
 		}
 		matches := true
 		for i := 0; i < len(fields); i += 2 {

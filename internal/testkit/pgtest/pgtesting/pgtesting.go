@@ -103,9 +103,10 @@ func Connect(tb testing.TB, url string) *pgx.Conn {
 func BuildFirewall(tb testing.TB) string {
 	tb.Helper()
 	program := filepath.Join(tb.TempDir(), "pgmoat")
-	build := exec.CommandContext(tb.Context(), "go", "build", "-o", program, "github.com/pgmoat/pgmoat/cmd/pgmoat")
+	// go run keeps the linked program in its cache, and go build does not.
+	build := exec.CommandContext(tb.Context(), "go", "run", "-exec", "cp", "github.com/pgmoat/pgmoat/cmd/pgmoat", program)
 	if output, err := build.CombinedOutput(); err != nil {
-		tb.Fatalf("go build: %v\n%s", err, output)
+		tb.Fatalf("building pgmoat: %v\n%s", err, output)
 	}
 	return program
 }

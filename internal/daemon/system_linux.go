@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"errors"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,3 +18,7 @@ func openForWriting(path string) bool {
 	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
 	return errors.Is(err, unix.EAGAIN)
 }
+
+// asSibling starts a process as a child of our parent. systemd notices the end
+// of a main process only if that is its own child.
+func asSibling() *syscall.SysProcAttr { return &syscall.SysProcAttr{Cloneflags: unix.CLONE_PARENT} }
