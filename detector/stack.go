@@ -42,7 +42,7 @@ func (in *inspector) stack(tree *sqlsyntax.Tree) Span {
 			return Span{}
 		} else if a := in.arm(in.nodes[root].Child); in.canHost(s, root, a) {
 			at, h.arm, h.root, h.inserts = i, a, root, s.Command == sqltext.CmdInsert
-			h.reads = s.Commands == sqltext.CmdSelect.Set() && in.has(root, readsApp) && in.sentForRows(a)
+			h.reads = s.Commands&^sqltext.CmdCreate.Set() == sqltext.CmdSelect.Set() && in.has(root, readsApp) && in.sentForRows(a)
 		}
 	}
 	last := &tree.Statements[len(tree.Statements)-1]
@@ -137,7 +137,7 @@ func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqlsyntax.NodeI
 	switch {
 	case in.grants(s) && (!h.migration || discards):
 		return StackGrants, true
-	case s.Commands == sqltext.CmdSelect.Set() || s.Command == sqltext.CmdShow:
+	case s.Commands&^sqltext.CmdCreate.Set() == sqltext.CmdSelect.Set() || s.Command == sqltext.CmdShow:
 		return in.stackedQuery(h, s, root, a)
 	case !(definitions | sqltext.Writes | 1<<sqltext.CmdCopy | 1<<sqltext.CmdCall | 1<<sqltext.CmdLoad | 1<<sqltext.CmdExecute).Has(s.Command) &&
 		s.Commands&sqltext.Writes == 0:

@@ -100,6 +100,8 @@ type Statement struct {
 	// are changed, in their rows or their definition.
 	Tables, Written []Name
 	Functions       []Name
+	// Fields holds the f of each t.f, which calls f(t) unless t has such a column.
+	Fields []Name
 	// Schemas holds schemas that are named by themselves, as in DROP SCHEMA or
 	// SET search_path, and those of other objects that DDL is about, such as types.
 	Schemas []string

@@ -9,7 +9,10 @@ import (
 
 const updateOrDelete sqltext.CommandSet = 1<<sqltext.CmdUpdate | 1<<sqltext.CmdDelete
 
-const whySearchPath = "the schema of an unqualified name depends on search_path"
+const (
+	whySearchPath = "the schema of an unqualified name depends on search_path"
+	whyField      = "the statement holds t.f, which calls the listed function f unless t has such a column"
+)
 
 func (m *matcher) requireStructure(v *verdict, f *Facts) {
 	if m.MissingWhere != nil && f.Commands&updateOrDelete == 0 && !f.Dynamic {
@@ -72,7 +75,7 @@ func (m *matcher) anyStatementHolds(f *Facts) (Truth, string) {
 func (m *matcher) statementHolds(one []Statement, f *Facts) verdict {
 	v := verdict{Truth: True}
 	if s := &one[0]; m.Statement != nil {
-		v.require(m.commandsHold(s.Commands, s.Gap != nil && s.Gap.AnyName), "the statement builds SQL at run time")
+		v.require(m.commandsHold(s.Commands, s.Gap != nil && s.Gap.AnyName && f.Dynamic), "the statement builds SQL at run time")
 	}
 	v.require(m.statementsHold(one, f))
 	return v
@@ -86,10 +89,14 @@ func (m *matcher) statementsHold(statements []Statement, f *Facts) (Truth, strin
 		tables.addNames(m.Table, s.Tables, s.Gap)
 		written.addNames(m.WritesTable, s.Written, s.Gap)
 		functions.addNames(m.Function, s.Functions, s.Gap)
+		if !m.every && m.mayCall(s.Fields) {
+			functions.add(Unknown)
+			why = whyField
+		}
 		if m.Schema != nil {
 			m.addSchemas(&schemas, s, f)
 		}
-		missingWhere = missingWhere.or(m.lacksWhere(s))
+		missingWhere = missingWhere.or(m.lacksWhere(s, f.Dynamic))
 		if s.Gap != nil {
 			why = s.Gap.Reason
 		}
@@ -102,12 +109,19 @@ func (m *matcher) statementsHold(statements []Statement, f *Facts) (Truth, strin
 	return t, why
 }
 
-func (m *matcher) lacksWhere(s *Statement) Truth {
+// mayCall leaves out a bare *, or it would match every qualified column.
+func (m *matcher) mayCall(fields []Name) bool {
+	return slices.ContainsFunc(m.Function, func(p namePattern) bool {
+		return p.name.glob != "*" && slices.ContainsFunc(fields, func(field Name) bool { return p.name.matches(field.Name) })
+	})
+}
+
+func (m *matcher) lacksWhere(s *Statement, dynamic bool) Truth {
 	kinds := updateOrDelete
 	if m.commands&kinds != 0 {
 		kinds &= m.commands
 	}
-	if s.MissingWhere&kinds == 0 && s.Gap != nil && (s.Gap.AnyName || s.Gap.MayLackWhere&kinds != 0) {
+	if s.MissingWhere&kinds == 0 && s.Gap != nil && (s.Gap.AnyName && dynamic || s.Gap.MayLackWhere&kinds != 0) {
 		return Unknown
 	}
 	return TruthOf(s.MissingWhere&kinds != 0)

@@ -138,6 +138,12 @@ func (t *Text) Open(id NodeID) *Text {
 	return t.opened
 }
 
+// IsRoutineBody reports whether a node is code, in any language, that is stored and not run.
+func (t *Text) IsRoutineBody(id NodeID) bool {
+	node := &t.parser.Nodes[id]
+	return node.Code == CodeRoutine || node.Code == CodeForeign && t.At(int(node.From)-1).Is(sqltext.KwAs)
+}
+
 // CommandsInCode returns the commands in the strings that the text runs now: DO
 // bodies and the SQL given to functions such as dblink. Complete is false if
 // some of that code is built while it runs, or is in another language.
@@ -149,7 +155,7 @@ func (t *Text) CommandsInCode() (found sqltext.CommandSet, complete bool) {
 		if t.Nesting > 0 && node.Kind == NodeColumn && t.At(int(node.From)-1).Is(sqltext.KwExecute) {
 			complete = complete && (t.Tokens[node.From].Is(sqltext.KwFunction) || t.Tokens[node.From].Is(sqltext.KwProcedure))
 		}
-		if node.Code == NotCode || node.Code == CodeRoutine {
+		if node.Code == NotCode || t.IsRoutineBody(NodeID(id)) {
 			continue
 		}
 		inner := t.Open(NodeID(id))
@@ -158,6 +164,11 @@ func (t *Text) CommandsInCode() (found sqltext.CommandSet, complete bool) {
 			continue
 		}
 		nested, all := inner.CommandsInCode()
+		if node.Code == CodeQuery {
+			for _, statement := range inner.Statements() {
+				nested |= statement.Commands & sqltext.CmdCreate.Set() // outside PL/pgSQL, INTO names a table
+			}
+		}
 		// In a template of format(), only %I and %L keep their arguments from being code.
 		template := t.isFormat(&tree.Nodes[node.Parent])
 		all = all && (!template || !formatsCode.Match(inner.SQL))

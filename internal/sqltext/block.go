@@ -6,10 +6,16 @@ const blockSyntax CommandSet = 1<<CmdOther | 1<<CmdBegin | 1<<CmdCommit | 1<<Cmd
 // CommandsInBlock finds commands wherever PL/pgSQL can start one.
 func (t *Text) CommandsInBlock() CommandSet {
 	found := t.nestedWrites(-1, len(t.Tokens))
+	defined := false
 	for i, token := range t.Tokens {
 		before, after := t.At(i-1), t.At(i+1)
 		leads := i == 0 || before.Kind == Semicolon ||
 			before.Is(KwBegin) || before.Is(KwThen) || before.Is(KwElse) || before.Is(KwLoop)
+		// DDL runs to its semicolon, so it is read once.
+		if defined = defined && before.Kind != Semicolon; leads && !defined {
+			found |= t.privileges(i, len(t.Tokens))
+			defined = token.Is(KwCreate) || token.Is(KwAlter)
+		}
 		switch {
 		case token.Is(KwSelect), token.Is(KwPerform) && leads:
 			found |= CmdSelect.Set()

@@ -1,5 +1,7 @@
 package sqltext
 
+import "slices"
+
 // Statement is the tokens [From, To) of a text, without the final semicolon.
 type Statement struct {
 	From, To int
@@ -7,7 +9,8 @@ type Statement struct {
 	Command Command
 	// Commands adds what it runs or stores for running: the writes in a WITH
 	// list, in MERGE or in ON CONFLICT, and the statement inside EXPLAIN,
-	// PREPARE, DECLARE or COPY (...). It does not look inside strings.
+	// PREPARE, DECLARE or COPY (...). It adds what the statement does under another
+	// name: SELECT INTO creates, and some DDL grants. It does not look inside strings.
 	Commands CommandSet
 	// Inner is the first token of the statement inside EXPLAIN, PREPARE, DECLARE
 	// or COPY (...), and InnerEnd follows its last. Both are 0 if there is none.
@@ -72,11 +75,53 @@ func (t *Text) Classify(from, to int) Statement {
 	if s.Inner > 0 {
 		s.Commands |= t.commandAt(s.Inner, s.InnerEnd).Set()
 	}
+	if s.Commands.Has(CmdSelect) && t.selectsInto(max(from, s.Inner), to) {
+		s.Commands |= CmdCreate.Set()
+	}
+	s.Commands |= t.privileges(from, to)
 	// CREATE TABLE ... AS WITH runs its writes, unlike CREATE RULE or FUNCTION.
 	if s.Commands&QueriesAndWrites != 0 || s.Commands.Has(CmdCreate) && t.holdsWithList(from, to) {
 		s.Commands |= t.nestedWrites(from, to)
 	}
 	return s
+}
+
+// selectsInto reports whether the query in tokens [from, to) makes a table.
+func (t *Text) selectsInto(from, to int) bool {
+	for i := from; i < to; i++ {
+		switch token := t.Tokens[i]; {
+		case token.Kind == Open && i > from && t.Tokens[i-1].IsName():
+			i = t.Closing(i, to) // it may hold the INSERT INTO of a WITH list
+		case token.Is(KwInto) && t.At(i-1).Kind != Dot && (t.At(i+1).IsIdentifier() || t.At(i+1).Is(KwTable)):
+			return true
+		}
+	}
+	return false
+}
+
+// spells reports whether token i is one of the words, which need not be known ones.
+func (t *Text) spells(i int, words ...string) bool {
+	token := t.At(i)
+	return token.Kind == Bare && slices.ContainsFunc(words, func(word string) bool { return EqualFold(t.Source(token), word) })
+}
+
+// privileges returns grant or revoke if the statement that starts tokens [from, to) is DDL that does so.
+func (t *Text) privileges(from, to int) (found CommandSet) {
+	creates := t.At(from).Is(KwCreate)
+	if !creates && !t.At(from).Is(KwAlter) || !t.spells(from+1, "default", "schema", "role", "user", "group") || t.spells(from+2, "mapping") && t.spells(from+3, "for", "if") {
+		return 0
+	}
+	role := t.spells(from+1, "role", "user", "group")
+	for i := from + 2; i < to && t.Tokens[i].Kind != Semicolon; i++ {
+		switch {
+		case !role && t.Tokens[i].Is(KwRevoke), role && t.spells(i, "drop") && t.spells(i+1, "user"):
+			return found | CmdRevoke.Set() // in REVOKE GRANT OPTION, the rest grants nothing
+		case !role && t.Tokens[i].Is(KwGrant), role && t.spells(i, "add") && t.spells(i+1, "user"),
+			role && creates && i > from+2 && t.spells(i, "role", "group", "admin", "user"):
+			found |= CmdGrant.Set()
+		}
+	}
+	return found
 }
 
 func (t *Text) commandAt(from, to int) Command {

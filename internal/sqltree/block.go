@@ -71,7 +71,11 @@ func (r *reader) readEmbeddedSQL(t *sqlsyntax.Text, s span) {
 		r.readSQL(t, "select ", span{s.from + 1, s.to})
 		return
 	}
-	r.current.Commands |= t.Classify(s.from, s.to).Commands
+	statement := t.Classify(s.from, s.to)
+	if statement.Command == sqltext.CmdSelect {
+		statement.Commands &^= sqltext.CmdCreate.Set() // here INTO makes no table
+	}
+	r.current.Commands |= statement.Commands
 	into := findWord(t, s, sqltext.KwInto)
 	if into < s.to && isNamed(t, into-1, "insert", "merge") {
 		into = findWord(t, span{into + 1, s.to}, sqltext.KwInto)

@@ -28,11 +28,11 @@ type Request struct {
 
 // Reply is a child's answer to one statement. Both travel as gob.
 type Reply struct {
-	Parsed                     bool
-	Tables, Written, Functions []policy.Name
-	Schemas                    []string
-	MissingWhere               sqltext.CommandSet
-	Aliases                    map[string]string
+	Parsed                             bool
+	Tables, Written, Functions, Fields []policy.Name
+	Schemas                            []string
+	MissingWhere                       sqltext.CommandSet
+	Aliases                            map[string]string
 }
 
 // These errors end up in events.

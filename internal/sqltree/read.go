@@ -37,6 +37,8 @@ type reader struct {
 	nesting  int
 	// outer is the command of the statement that is being read, whatever its strings hold.
 	outer sqltext.Command
+	// compiled is set if that statement defines a routine in C.
+	compiled bool
 }
 
 func (p *Parser) read(t *sqlsyntax.Text, willWait func()) *reader {
@@ -47,9 +49,15 @@ func (p *Parser) read(t *sqlsyntax.Text, willWait func()) *reader {
 	tree, firstNode := t.Tree(), sqlsyntax.NodeID(1)
 	for i, statement := range tree.Statements {
 		r.current.Commands |= statement.Commands
-		r.outer = statement.Command
-		r.readSQL(t, "", span{statement.From, statement.To})
-		r.readStrings(t, span{statement.From, statement.To}, firstNode, tree.Roots[i]+1)
+		s, before, stored := span{statement.From, statement.To}, r.current, t.CreatesRoutine(statement.From)
+		r.outer, r.compiled = statement.Command, stored && isCompiled(t, s)
+		r.readSQL(t, "", s)
+		r.readStrings(t, s, firstNode, tree.Roots[i]+1)
+		if stored {
+			// A routine's body names things, but runs nothing yet.
+			r.current.Commands, r.current.MissingWhere = before.Commands, before.MissingWhere
+			clear(r.merged)
+		}
 		firstNode = tree.Roots[i] + 1
 		if len(r.statements) < maxStatements || i == len(tree.Statements)-1 {
 			r.finishStatement()
@@ -64,7 +72,7 @@ func compareNames(a, b policy.Name) int {
 
 func (r *reader) finishStatement() {
 	s := r.current
-	for _, names := range []*[]policy.Name{&s.Tables, &s.Written, &s.Functions} {
+	for _, names := range []*[]policy.Name{&s.Tables, &s.Written, &s.Functions, &s.Fields} {
 		slices.SortFunc(*names, compareNames)
 		*names = slices.Compact(*names)
 	}
@@ -83,7 +91,7 @@ func (r *reader) finishStatement() {
 
 func sameFacts(a, b *policy.Statement) bool {
 	return a.Commands == b.Commands && a.MissingWhere == b.MissingWhere && a.Gap == b.Gap && slices.Equal(a.Schemas, b.Schemas) &&
-		slices.Equal(a.Tables, b.Tables) && slices.Equal(a.Written, b.Written) && slices.Equal(a.Functions, b.Functions) &&
+		slices.Equal(a.Tables, b.Tables) && slices.Equal(a.Written, b.Written) && slices.Equal(a.Functions, b.Functions) && slices.Equal(a.Fields, b.Fields) &&
 		slices.EqualFunc(a.Parts, b.Parts, func(x, y policy.Statement) bool { return sameFacts(&x, &y) })
 }
 
@@ -112,6 +120,7 @@ func (r *reader) readSQL(t *sqlsyntax.Text, prefix string, spans ...span) {
 		s := &r.current
 		s.Tables, s.Written = append(s.Tables, reply.Tables...), append(s.Written, reply.Written...)
 		s.Functions, s.Schemas = append(s.Functions, reply.Functions...), append(s.Schemas, reply.Schemas...)
+		s.Fields = append(s.Fields, reply.Fields...)
 		s.MissingWhere |= reply.MissingWhere
 		if slices.ContainsFunc(reply.Written, func(n policy.Name) bool { return n.Name == "pg_settings" }) {
 			r.computedSearchPath()

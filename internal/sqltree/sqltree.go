@@ -48,7 +48,7 @@ func New() *Parser {
 			MaximumWeight: cacheBytes,
 			// A reply repeats its names, at 32 bytes or more each.
 			Weigher: func(sql string, r *Reply) uint32 {
-				return uint32(256 + 2*len(sql) + 48*(len(r.Tables)+len(r.Written)+len(r.Functions)+len(r.Aliases)))
+				return uint32(256 + 2*len(sql) + 48*(len(r.Tables)+len(r.Written)+len(r.Functions)+len(r.Fields)+len(r.Aliases)))
 			},
 		}),
 	}

@@ -1,6 +1,7 @@
 package sqltree
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
@@ -15,12 +16,14 @@ const maxNesting = 6
 type use uint8
 
 const (
-	runsMarkedSQL use = iota + 1 // the outline marks the argument as code
+	runsMarkedSQL use = iota + 1 // the tree marks the argument as code
 	runsTwoQueries
 	rewritesByQuery
 	readsAnything
 	readsTable
-	readsSequence
+	// namesTable reads no rows, so a computed name there is no gap: ORMs and monitoring compute theirs.
+	namesTable
+	writesTable
 	writesSequence
 	readsSchema
 	setsParameter
@@ -40,13 +43,27 @@ var uses = map[string]use{
 
 	"table_to_xml": readsTable, "table_to_xmlschema": readsTable, "table_to_xml_and_xmlschema": readsTable,
 	"get_raw_page": readsTable, "dblink_build_sql_insert": readsTable, "dblink_build_sql_update": readsTable,
-	"currval": readsSequence, "nextval": writesSequence, "setval": writesSequence,
+	"dblink_build_sql_delete": readsTable, "pgrowlocks": readsTable, "bt_page_items": readsTable, "verify_heapam": readsTable,
+	"heap_force_kill": writesTable, "heap_force_freeze": writesTable, "pg_truncate_visibility_map": writesTable,
+	"nextval": writesSequence, "setval": writesSequence,
 
 	"schema_to_xml": readsSchema, "schema_to_xml_and_xmlschema": readsSchema,
 	"set_config": setsParameter,
 }
 
-// readStrings finds what the grammar cannot see in tokens s, whose outline is
+func init() {
+	for name := range strings.FieldsSeq(`currval pg_sequence_last_value pg_get_sequence_data dblink_get_pkey
+		pg_relation_size pg_table_size pg_indexes_size pg_total_relation_size pg_relation_filenode pg_relation_filepath
+		pg_partition_tree pg_partition_root pg_partition_ancestors pg_prewarm pg_buffercache_evict_relation pg_freespace
+		pgstattuple pgstattuple_approx pgstatindex pgstatginindex pgstathashindex pg_relpages
+		pg_visibility pg_visibility_map pg_visibility_map_summary pg_check_frozen pg_check_visible
+		bt_metap bt_page_stats bt_multi_page_stats hash_bitmap_info bt_index_check bt_index_parent_check gin_index_check
+		brin_summarize_new_values brin_summarize_range brin_desummarize_range gin_clean_pending_list`) {
+		uses[name] = namesTable
+	}
+}
+
+// readStrings finds what the grammar cannot see in tokens s, whose tree is
 // the nodes [from, to): code in strings, and names in strings.
 func (r *reader) readStrings(t *sqlsyntax.Text, s span, from, to sqlsyntax.NodeID) {
 	tree := t.Tree()
@@ -60,6 +77,10 @@ func (r *reader) readStrings(t *sqlsyntax.Text, s span, from, to sqlsyntax.NodeI
 		if node.Code != sqlsyntax.NotCode {
 			r.readCode(t, id)
 		}
+		// Whatever the function is, it was given a relation.
+		if node.Kind == sqlsyntax.NodeCast && tree.Nodes[node.Parent].Kind == sqlsyntax.NodeCall && isNamed(t, int(node.Name), "regclass") {
+			r.readTableArgument(t, id, namesTable)
+		}
 		if unseenCalls > 0 && node.Kind == sqlsyntax.NodeCall && t.At(int(node.Name)).IsName() {
 			if name = t.AppendName(name[:0], t.Tokens[node.Name]); uses[string(name)] != 0 {
 				unseenCalls--
@@ -67,7 +88,7 @@ func (r *reader) readStrings(t *sqlsyntax.Text, s span, from, to sqlsyntax.NodeI
 			}
 		}
 	}
-	// One of those functions is used in a way that the outline does not follow.
+	// One of those functions is used in a way that the tree does not follow.
 	if unseenCalls > 0 {
 		r.computedSQL()
 	}
@@ -84,7 +105,7 @@ func (r *reader) scanNames(t *sqlsyntax.Text, s span) (calls int) {
 		switch next := t.At(i + 1); {
 		case next.Kind == sqltext.Open && uses[string(name)] != 0:
 			calls++
-		case t.At(i-1).Kind == sqltext.Dot && isNamed(t, i, "ts_stat", "crosstab2", "crosstab3", "crosstab4"):
+		case t.At(i-1).Kind == sqltext.Dot && isNamed(t, i, "ts_stat", "crosstab2", "crosstab3", "crosstab4", "pgrowlocks", "verify_heapam", "pg_truncate_visibility_map"):
 			calls++ // (x).f calls f(x)
 		case strings.EqualFold(string(name), "search_path") && (next.Is(sqltext.KwTo) || next.Kind == sqltext.Operator) && followsSet(t, i):
 			r.readSchemaList(t, i+2)
@@ -125,11 +146,23 @@ func (r *reader) readCode(t *sqlsyntax.Text, id sqlsyntax.NodeID) {
 	if call := &nodes[nodes[id].Parent]; call.Kind == sqlsyntax.NodeCall && isNamed(t, int(call.Name), "format") {
 		r.computedSQL()
 	}
-	r.readText(t.Open(id))
+	if nodes[id].Code != sqlsyntax.CodeForeign || !t.IsRoutineBody(id) || !r.compiled {
+		r.readText(t.Open(id), nodes[id].Code == sqlsyntax.CodeQuery)
+	} else if symbol, ok := constant(t, id); ok && t.At(int(nodes[id].To)).Kind != sqltext.Comma {
+		// AS 'pg_sleep' LANGUAGE internal gives that function a second name.
+		r.current.Functions = append(r.current.Functions, policy.Name{Name: symbol})
+	}
 }
 
-// readText reads the code in a string, or nil if that is no constant.
-func (r *reader) readText(code *sqlsyntax.Text) {
+// isCompiled reports whether a statement defines a routine in C, whose strings name a file and a symbol.
+func isCompiled(t *sqlsyntax.Text, s span) bool {
+	at := findWord(t, s, sqltext.KwLanguage)
+	isLast := at+2 <= s.to && findWord(t, span{at + 2, s.to}, sqltext.KwLanguage) == s.to
+	return isLast && slices.Contains([]string{"c", "internal"}, strings.ToLower(strings.Trim(string(t.Source(t.Tokens[at+1])), `'"`)))
+}
+
+// readText reads the code in a string, or nil if that is no constant. Unless it is plain SQL, it may be PL/pgSQL.
+func (r *reader) readText(code *sqlsyntax.Text, plain bool) {
 	if code == nil || r.nesting == maxNesting {
 		r.computedSQL()
 		return
@@ -140,7 +173,12 @@ func (r *reader) readText(code *sqlsyntax.Text) {
 	r.nesting++
 	tree := code.Tree()
 	for _, statement := range tree.Statements {
-		r.readBlockStatement(code, span{statement.From, statement.To})
+		if s := (span{statement.From, statement.To}); plain {
+			r.current.Commands |= statement.Commands &^ notSQL
+			r.readSQL(code, "", s)
+		} else {
+			r.readBlockStatement(code, s)
+		}
 	}
 	r.readStrings(code, span{0, len(code.Tokens)}, 1, sqlsyntax.NodeID(len(tree.Nodes)))
 	r.nesting--
@@ -173,7 +211,7 @@ func (r *reader) readCall(t *sqlsyntax.Text, id sqlsyntax.NodeID, how use) {
 		}
 	case readsAnything:
 		r.computedSQL()
-	case readsTable, readsSequence, writesSequence:
+	case readsTable, namesTable, writesTable, writesSequence:
 		r.readTableArgument(t, first, how)
 	case readsSchema:
 		if schema, ok := constant(t, first); ok {
@@ -200,7 +238,7 @@ func (r *reader) readQueryArgument(t *sqlsyntax.Text, id sqlsyntax.NodeID) {
 		r.computedSQL()
 		return
 	}
-	r.readText(&code)
+	r.readText(&code, true)
 }
 
 func (r *reader) readTableArgument(t *sqlsyntax.Text, id sqlsyntax.NodeID, how use) {
@@ -208,8 +246,7 @@ func (r *reader) readTableArgument(t *sqlsyntax.Text, id sqlsyntax.NodeID, how u
 	parts := SplitNames(text, '.')
 	// A number there is the table's OID.
 	if !ok || len(parts) == 0 || strings.Trim(text, "0123456789") == "" {
-		// ORMs compute the names of sequences, which hold no rows to protect.
-		if how == readsTable {
+		if how == readsTable || how == writesTable {
 			r.computedSQL()
 		}
 		return
@@ -218,7 +255,7 @@ func (r *reader) readTableArgument(t *sqlsyntax.Text, id sqlsyntax.NodeID, how u
 	if len(parts) > 1 {
 		name.Schema = parts[len(parts)-2]
 	}
-	if r.current.Tables = append(r.current.Tables, name); how == writesSequence {
+	if r.current.Tables = append(r.current.Tables, name); how == writesSequence || how == writesTable {
 		r.current.Written = append(r.current.Written, name)
 	}
 }

@@ -167,7 +167,7 @@ func (w *walker) typed(kind string, node object) {
 }
 
 // fields finds what may be calls in disguise: the server reads (x).f as f(x),
-// and does the same for x.f where x is the alias of a function.
+// and does the same for x.f unless x has such a column, which a function's alias seldom has.
 func (w *walker) fields(kind string, node object) {
 	switch kind {
 	case "A_Indirection":
@@ -175,7 +175,7 @@ func (w *walker) fields(kind string, node object) {
 			w.Functions = append(w.Functions, policy.Name{Name: field})
 		}
 	case "ColumnRef":
-		if parts := words(node["fields"]); len(parts) == 2 {
+		if parts := words(node["fields"]); len(parts) >= 2 {
 			w.qualified = appendName(w.qualified, parts)
 		}
 	case "RangeFunction":
@@ -212,6 +212,8 @@ func (w *walker) addFieldCalls() {
 	for _, column := range w.qualified {
 		if declared, isRow := w.functionRows[column.Schema]; anyAlias || isRow && !slices.Contains(declared, column.Name) {
 			w.Functions = append(w.Functions, policy.Name{Name: column.Name})
+		} else if !isRow {
+			w.Fields = append(w.Fields, policy.Name{Name: column.Name})
 		}
 	}
 }
