@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,18 +34,28 @@ type checkCommand struct {
 	out     *bufio.Writer
 	lines   *json.Encoder
 	summary summary
+	// awaited is each connection's last statement, if the log has yet to give its time.
+	awaited map[string]awaitedRun
 }
 
+type awaitedRun struct {
+	timedRun
+	predicted any
+}
+
+const maxAwaited = 100_000
+
 func newCheckCommand() *cobra.Command {
-	c := &checkCommand{}
+	c := &checkCommand{files: statementFiles{options: stmtfile.Options{LateDurations: true}}, awaited: map[string]awaitedRun{}}
 	cmd := &cobra.Command{
 		Use:   "check [flags] (FILE... | -c SQL)",
 		Short: "Say what the firewall would do with statements, without a database",
 		Long: `Say what the firewall would do with statements, without a database.
 
 A file may be a SQL script, JSON Lines, CSV, or a PostgreSQL log (stderr, csvlog
-or jsonlog), plain or gzipped. - is standard input. The exit status is 0 if
-nothing was blocked, 1 if something was, and 2 on an error.`,
+or jsonlog), plain or gzipped, also as syslog, Docker, Kubernetes or a cloud
+wraps it. - is standard input. The exit status is 0 if nothing was blocked, 1 if
+something was, and 2 on an error or if statements were probably missed.`,
 		Example: `  pgmoat check -c "SELECT * FROM users WHERE name = '' OR '1'='1'"
   pgmoat check --policy policy.yaml postgresql-*.log.gz`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
@@ -88,8 +99,10 @@ func (c *checkCommand) run(paths []string, stdout, stderr io.Writer) error {
 			return err
 		}
 	}
-	if err := c.files.read(paths, stderr, c.check); err != nil {
-		return err
+	// What was read of an incomplete file is still worth its summary.
+	missed := c.files.read(paths, stderr, c.check)
+	if _, isIncomplete := errors.AsType[*stmtfile.IncompleteError](missed); missed != nil && !isIncomplete {
+		return missed
 	}
 	var report io.Writer = c.out
 	if c.asJSON {
@@ -101,7 +114,7 @@ func (c *checkCommand) run(paths []string, stdout, stderr io.Writer) error {
 	if len(c.messages) != 1 {
 		c.summary.print(report, c.files.skipped, c.canary != nil)
 	}
-	if err := c.out.Flush(); err != nil {
+	if err := cmp.Or(c.out.Flush(), missed); err != nil {
 		return err
 	}
 	if c.summary.actions[policy.Block] > 0 {
@@ -133,6 +146,13 @@ type finding struct {
 
 func (c *checkCommand) check(file string, record *stmtfile.Record) error {
 	input := c.files.input(record)
+	if record.IsLate {
+		if run, ok := c.awaited[record.Connection]; ok {
+			c.summary.times.add(run.timedRun, record.MS)
+			c.checker.Finish(run.predicted, input.Took)
+		}
+		return nil
+	}
 	if len(record.Plan) > 0 {
 		var err error
 		if input.Plan, err = timing.ParsePlan(record.Plan); err != nil {
@@ -146,6 +166,7 @@ func (c *checkCommand) check(file string, record *stmtfile.Record) error {
 	if outcome == canary.Escaped {
 		verdict.Action, verdict.Would = policy.Block, policy.Block
 	}
+	c.noteTime(record, verdict)
 	isNew := c.summary.add(verdict, outcome)
 	if !c.asJSON && !isNew && len(c.messages) == 0 {
 		return nil
@@ -155,6 +176,20 @@ func (c *checkCommand) check(file string, record *stmtfile.Record) error {
 		return c.lines.Encode(f)
 	}
 	return f.print(c.out)
+}
+
+func (c *checkCommand) noteTime(record *stmtfile.Record, v *guard.Verdict) {
+	switch times := &c.summary.times; {
+	case v.TooLarge:
+		delete(c.awaited, record.Connection)
+	case record.HasMS:
+		times.add(times.runOf(v), record.MS)
+	case record.Origin == stmtfile.FromLog:
+		if len(c.awaited) == maxAwaited {
+			clear(c.awaited)
+		}
+		c.awaited[record.Connection] = awaitedRun{times.runOf(v), c.checker.Run()}
+	}
 }
 
 func (c *checkCommand) describe(v *guard.Verdict, outcome canary.Outcome) *finding {

@@ -27,6 +27,7 @@ type summary struct {
 	actions, would [policy.Block + 1]int
 	canaries       [canary.Escaped + 1]int
 	rules          map[string]*ruleTally
+	times          runTimes
 }
 
 type ruleTally struct {
@@ -79,7 +80,7 @@ func (s *summary) tally(name string, action policy.Action, v *guard.Verdict) (is
 		if len(rule.shapes) == maxTalliedShapes {
 			return false
 		}
-		shape = &shapeTally{id: v.Shape, text: strings.Clone(eventlog.Cut(v.ShapeText, shapeTextListed))}
+		shape = &shapeTally{id: v.Shape, text: strings.Clone(eventlog.Abridge(v.ShapeText, shapeTextListed))}
 		rule.shapes[v.Shape] = shape
 	}
 	shape.statements++
@@ -93,12 +94,12 @@ func (s *summary) print(out io.Writer, skipped int, hasCanary bool) {
 	}) {
 		rule.print(out)
 	}
-	if len(s.rules) > 0 {
-		fmt.Fprintln(out)
-	}
 	total := 0
 	for _, n := range s.actions {
 		total += n
+	}
+	if s.times.print(out, total); len(s.rules) > 0 || s.times.all.statements > 0 {
+		fmt.Fprintln(out)
 	}
 	fmt.Fprintf(out, "%s: %d allowed, %d logged, %d throttled, %d blocked; %s skipped\n", count(total, "statement"),
 		s.actions[policy.Allow], s.actions[policy.Log], s.actions[policy.Throttle], s.actions[policy.Block], count(skipped, "line"))

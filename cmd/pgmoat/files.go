@@ -45,17 +45,20 @@ func (f *statementFiles) input(record *stmtfile.Record) guard.Input {
 }
 
 // read visits every record. One of several files may hold none, as the log of a
-// quiet hour does, but not all of them.
+// quiet hour does, but not all of them. An incomplete one does not stop the others.
 func (f *statementFiles) read(paths []string, warnings io.Writer, visit func(file string, record *stmtfile.Record) error) error {
+	var missed []error
 	for i, path := range paths {
 		err := f.readOne(path, warnings, visit)
-		if _, empty := errors.AsType[*stmtfile.NoStatementsError](err); empty && (f.records > 0 || i < len(paths)-1) {
+		if _, incomplete := errors.AsType[*stmtfile.IncompleteError](err); incomplete {
+			missed = append(missed, err)
+		} else if _, empty := errors.AsType[*stmtfile.NoStatementsError](err); empty && (f.records+len(missed) > 0 || i < len(paths)-1) {
 			fmt.Fprintln(warnings, "pgmoat: warning:", err)
 		} else if err != nil {
 			return err
 		}
 	}
-	return nil
+	return errors.Join(missed...)
 }
 
 func (f *statementFiles) readOne(path string, warnings io.Writer, visit func(string, *stmtfile.Record) error) error {
@@ -74,8 +77,8 @@ func (f *statementFiles) readOne(path string, warnings io.Writer, visit func(str
 			return err
 		}
 	}
-	if r.UnknownPrefix() {
-		fmt.Fprintf(warnings, "pgmoat: warning: %s: the lines' prefix is not a usual one, so roles and addresses are unknown: give --log-prefix\n", r.Name())
+	for _, warning := range r.Warnings() {
+		fmt.Fprintf(warnings, "pgmoat: warning: %s: %s\n", r.Name(), warning)
 	}
 	return nil
 }

@@ -74,13 +74,21 @@ func (c *Checker) Check(in Input) *Verdict {
 		c.estimate.Prediction = c.estimate.withRange() // for the event, before this run changes it
 	}
 	if in.Took > 0 {
-		c.guard.measure(c.estimate.measure, proxy.Outcome{Elapsed: in.Took, Exact: true})
+		c.Finish(c.Run(), in.Took)
 	}
 	c.verdict = Verdict{
 		Action: c.decision.Action, Would: c.decision.Would, Matches: c.decision.Matches,
 		Facts: &c.facts, Shape: c.analysis.shape, ShapeText: c.analysis.shapeText, DecidedBy: c.analysis.decidedBy,
 	}
 	return &c.verdict
+}
+
+// Run stands for the last input, whose run time a log may give later.
+func (c *Checker) Run() any { return c.estimate.measure }
+
+// Finish feeds a run's time to the predictions.
+func (c *Checker) Finish(run any, took time.Duration) {
+	c.guard.measure(run, proxy.Outcome{Elapsed: took, Exact: true})
 }
 
 // Event returns what the log would say about the last input, whose SQL must

@@ -3,7 +3,6 @@ package stmtfile
 import (
 	"bytes"
 	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -11,50 +10,41 @@ import (
 	"strings"
 )
 
-// The columns of a CSV file, and the headings that each goes by.
-const (
-	columnSQL = iota
-	columnUser
-	columnDatabase
-	columnAddress
-	columnConnection
-	columnLabel
-	columnMS
-	columnPlan
-)
-
-var headings = [...][]string{
-	columnSQL:        {"sql", "query", "statement", "sentence", "query_text"},
-	columnUser:       {"user", "usename", "user_name", "rolname"},
-	columnDatabase:   {"database", "datname", "database_name"},
-	columnAddress:    {"address", "client_addr"},
-	columnConnection: {"connection", "pid"},
-	columnLabel:      {"label"},
-	columnMS:         {"ms"},
-	columnPlan:       {"plan"},
-}
-
 // header is the line of a CSV file that names its columns.
 type header struct {
 	end       int // offset of the first row
 	separator rune
 	names     []string
+	// columns holds each field's index, or -1.
+	columns [fieldCount]int
 }
 
-// column returns the index of a column, or -1.
-func (h *header) column(which int) int {
-	for _, heading := range headings[which] {
-		if i := slices.Index(h.names, heading); i >= 0 {
-			return i
+func newHeader(end int, separator rune, names []string) *header {
+	h := &header{end: end, separator: separator, names: names}
+	for f, headings := range fieldNames {
+		h.columns[f] = -1
+		for _, heading := range slices.Backward(headings) {
+			if i := slices.Index(names, heading); i >= 0 {
+				h.columns[f] = i
+			}
 		}
 	}
-	return -1
+	if !h.has(fieldSQL) && !h.has(fieldSeverity) && !h.has(fieldAuditSubID) {
+		h.columns[fieldSQL] = h.columns[fieldStatement]
+	}
+	return h
 }
 
-// plainHeading keeps `SELECT pid, query` from being taken for a header.
-var plainHeading = regexp.MustCompile(`^[\w.]*$`)
+func (h *header) has(f field) bool { return h.columns[f] >= 0 }
 
-// findHeader looks for a line that names a column of SQL. In a file known to be
+// csvlogHeader is from "Using CSV-Format Log Output" in PostgreSQL's manual. Later columns may be missing.
+var csvlogHeader = newHeader(0, ',', strings.Split(
+	",user_name,database_name,process_id,connection_from,,,,,,,error_severity,,message,,,,,context,query,,,,backend_type", ","))
+
+// plainHeading keeps `SELECT pid, query` from being taken for a header.
+var plainHeading = regexp.MustCompile(`^[\w.@]*$`)
+
+// findHeader looks for a line that names a column of SQL or of a log's text. In a file known to be
 // a table it may follow titles and have any headings beside.
 func findHeader(head []byte, isTable bool) *header {
 	const mostTitleLines = 20
@@ -72,7 +62,7 @@ func findHeader(head []byte, isTable bool) *header {
 				names[i] = strings.ToLower(strings.TrimSpace(name))
 				plain = plain && plainHeading.MatchString(names[i])
 			}
-			if h := (&header{end, separator, names}); h.column(columnSQL) >= 0 && (plain || isTable) {
+			if h := newHeader(end, separator, names); (h.has(fieldSQL) || h.has(fieldMessage) && !serverTime.Match(line)) && (plain || isTable) {
 				return h
 			}
 		}
@@ -91,8 +81,8 @@ type rowReader struct {
 	linesBefore int
 }
 
-func newRowReader(in *input, separator rune) *rowReader {
-	r := &rowReader{limit: io.LimitedReader{R: in}, linesBefore: in.line - 1}
+func newRowReader(source io.Reader, separator rune, firstLine int) *rowReader {
+	r := &rowReader{limit: io.LimitedReader{R: source}, linesBefore: firstLine - 1}
 	r.Reader = csv.NewReader(&r.limit)
 	r.Comma, r.FieldsPerRecord, r.ReuseRecord = separator, -1, true
 	return r
@@ -119,109 +109,72 @@ func (r *Reader) readCSV() error {
 		return nil
 	}
 	if h == nil {
-		return errorAt(1, "no header names a column of SQL: call it one of %s", strings.Join(headings[columnSQL], ", "))
+		return errorAt(1, "no header names a column of SQL, or of a log's text: call it sql or message")
 	}
 	r.in.take(h.end)
-	var columns [len(headings)]int
-	for which := range columns {
-		columns[which] = h.column(which)
-	}
 	// In a table of one column, a comma is part of the statement.
 	if len(h.names) == 1 {
 		h.separator = '\x1f'
 	}
-	headerLine, hasSQL := r.in.line-1, false
-	for rows := newRowReader(r.in, h.separator); ; {
-		row, line, err := rows.next()
-		if fault, ok := errors.AsType[*csv.ParseError](err); ok {
-			return errorAt(line, `%w: put a statement in double quotes, and double each " inside it`, fault.Err)
-		}
-		if errors.Is(err, io.EOF) && r.records > 0 && !hasSQL {
-			return errorAt(max(headerLine, 1), "found no statement: the column %s is empty in every row", h.names[columns[columnSQL]])
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			hasSQL = hasSQL || columns[columnSQL] < len(row) && strings.TrimSpace(row[columns[columnSQL]]) != ""
-			err = r.readRow(row, line, h, columns)
-		}
-		if err != nil {
-			return err
-		}
-	}
+	return r.readRows(newRowReader(r.in, h.separator, r.in.line), h)
 }
-
-func (r *Reader) readRow(row []string, line int, h *header, columns [len(headings)]int) error {
-	filled := len(row)
-	for filled > 0 && strings.TrimSpace(row[filled-1]) == "" {
-		filled--
-	}
-	if filled == 0 {
-		return nil
-	}
-	if filled > len(h.names) {
-		return errorAt(line, "%d fields under %d headings: put a statement that holds %q in double quotes", filled, len(h.names), h.separator)
-	}
-	cell := func(which int) string {
-		if i := columns[which]; 0 <= i && i < len(row) {
-			return row[i]
-		}
-		return ""
-	}
-	if strings.EqualFold(strings.TrimSpace(cell(columnSQL)), h.names[columns[columnSQL]]) {
-		r.skipped++ // the header again, where files were joined
-		return nil
-	}
-	record := Record{
-		SQL: []byte(cell(columnSQL)), Line: line, Origin: FromRecording, Connection: strings.TrimSpace(cell(columnConnection)),
-		User: strings.TrimSpace(cell(columnUser)), Database: strings.TrimSpace(cell(columnDatabase)),
-	}
-	if plan := strings.TrimSpace(cell(columnPlan)); plan != "" {
-		record.Plan = json.RawMessage(plan)
-	}
-	if err := record.setFields(cell(columnLabel), cell(columnMS), cell(columnAddress)); err != nil {
-		return errorAt(line, "%w", err)
-	}
-	return r.emit(&record)
-}
-
-// The columns of csvlog, from "Using CSV-Format Log Output" in PostgreSQL's manual.
-const (
-	csvlogUser     = 1
-	csvlogDatabase = 2
-	csvlogProcess  = 3
-	csvlogHost     = 4
-	csvlogSeverity = 11
-	csvlogMessage  = 13
-	csvlogQuery    = 19
-)
 
 func (r *Reader) readCSVLog() error {
 	// A log that was cut may start inside a quoted field.
 	if first := csvlogRow.FindIndex(r.in.peek(sniffBytes)); first != nil {
-		r.skipped += bytes.Count(r.in.take(first[0]), []byte{'\n'})
+		cut := r.in.take(first[0])
+		r.skip(1, countLines(cut), cut, true)
 	}
-	log := newServerLog(r)
-	for rows := newRowReader(r.in, ','); ; {
+	return r.readRows(newRowReader(r.in, ',', r.in.line), csvlogHeader)
+}
+
+func (r *Reader) readRows(rows *rowReader, h *header) error {
+	text := []byte{}
+	for hasSQL := false; ; {
 		row, line, err := rows.next()
-		switch _, spoilt := errors.AsType[*csv.ParseError](err); {
+		fault, isSpoilt := errors.AsType[*csv.ParseError](err)
+		switch {
+		case len(row) == 1 && strings.TrimSpace(row[0]) == "" && err == nil:
+			continue
+		case h == csvlogHeader && (isSpoilt || err == nil && len(row) <= h.columns[fieldStatement]):
+			r.miss(line, "this row of csvlog is damaged or cut short: copy the file again, whole")
+			continue
+		case isSpoilt:
+			return errorAt(line, `%w: put a statement in double quotes, and double each " inside it`, fault.Err)
+		case errors.Is(err, io.EOF) && h.has(fieldSQL) && r.records > 0 && !hasSQL:
+			return errorAt(max(rows.linesBefore, 1), "found no statement: the column %s is empty in every row", h.names[h.columns[fieldSQL]])
 		case errors.Is(err, io.EOF):
 			return nil
-		case spoilt || err == nil && len(row) <= csvlogQuery:
-			r.skipped++
-			continue
 		case err != nil:
 			return err
 		}
 		lastLine, _ := rows.FieldPos(len(row) - 1)
-		host := row[csvlogHost]
-		err = log.add(&logEntry{
-			line: line, lines: rows.linesBefore + lastLine - line + 1,
-			process: []byte(row[csvlogProcess]), user: []byte(row[csvlogUser]), database: []byte(row[csvlogDatabase]),
-			host:     []byte(host[:max(strings.LastIndexByte(host, ':'), 0)]),
-			severity: row[csvlogSeverity], message: []byte(row[csvlogMessage]), statement: []byte(row[csvlogQuery]),
-		})
+		for len(row) > 0 && strings.TrimSpace(row[len(row)-1]) == "" {
+			row = row[:len(row)-1]
+		}
+		var f fields
+		text = text[:0]
+		for which, i := range h.columns {
+			start := len(text)
+			if 0 <= i && i < len(row) {
+				text = append(text, row[i]...)
+			}
+			if i >= 0 {
+				f[which] = text[start:len(text):len(text)]
+			}
+		}
+		switch {
+		case len(row) == 0:
+		case len(row) > len(h.names) && h != csvlogHeader:
+			err = errorAt(line, "%d fields under %d headings: put a statement that holds %q in double quotes", len(row), len(h.names), h.separator)
+		case !h.has(fieldSQL):
+			_, err = r.addLogFields(&f, piece{line: line}, rows.linesBefore+lastLine-line+1)
+		case bytes.EqualFold(bytes.TrimSpace(f[fieldSQL]), []byte(h.names[h.columns[fieldSQL]])):
+			r.skipped++ // the header again, where files were joined
+		default:
+			hasSQL = hasSQL || !isBlank(f[fieldSQL])
+			err = r.addRecording(&f, line, h.separator == ';')
+		}
 		if err != nil {
 			return err
 		}

@@ -51,7 +51,7 @@ var (
 	csvlogRow = regexp.MustCompile(`(?m)^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3} [^ ,]+,(?:(?:"[^\n]*"|[^,\n]*),){2}\d+,`)
 	jsonLine  = regexp.MustCompile(`(?m)^\{\s*"[^\n]*\}\r?$`)
 	textEvent = regexp.MustCompile(`(?m)^\d\d:\d\d:\d\d [a-z-]+ .*  event=\S+\r?$`)
-	jsonStart = regexp.MustCompile(`^\s*[{\[]`)
+	jsonStart = regexp.MustCompile(`^\s*(?:\{|\[\s*[{\[\]"])`)
 )
 
 // detect goes by what a file holds where that is plain, and otherwise by its name.
@@ -78,7 +78,7 @@ func detect(name string, head []byte, hasLogPrefix bool) Format {
 		return JSON
 	case textEvent.Match(head):
 		return Auto
-	case extension == ".log" || hasLogPrefix:
+	case extension == ".log" || hasLogPrefix || isWrapped(head):
 		return StderrLog
 	case mayBeSQL(head):
 		return Script
@@ -104,6 +104,19 @@ func describeOther(head []byte) string {
 		return "an event log in format text holds neither statements nor shapes: learn from one in format ecs"
 	}
 	return "no statement starts with a SQL command, and it is not JSON Lines, CSV or a server log: if it is one of these, give --format"
+}
+
+func startsCSVLogRow(text []byte) bool {
+	const millisecondsEnd = len("2006-01-02 15:04:05.000 UTC,")
+	return bytes.IndexByte(text[:min(len(text), millisecondsEnd+3)], ',') > 0 && csvlogRow.Match(text[:min(len(text), maxPrefixBytes)])
+}
+
+// isWrapped reports whether one of the first lines has an envelope. journalctl starts with a remark.
+func isWrapped(head []byte) bool {
+	lines := bytes.SplitN(head, []byte{'\n'}, 3)
+	return slices.ContainsFunc(lines[:min(len(lines), 2)], func(line []byte) bool {
+		return slices.ContainsFunc(wrappers, func(w wrapper) bool { return w.Match(line) })
+	}) && !mayBeSQL(lines[0]) || bytes.HasPrefix(head, []byte("-- Journal begins")) || bytes.HasPrefix(head, []byte("-- Logs begin"))
 }
 
 // startsWithLogLine tells a prefix such as `[%p] ` from JSON.

@@ -63,7 +63,7 @@ func (in *input) peek(n int) []byte {
 func (in *input) take(n int) []byte {
 	taken := in.buffer[in.start : in.start+n : in.start+n]
 	in.start += n
-	in.line += bytes.Count(taken, []byte{'\n'})
+	in.line += countLines(taken)
 	return taken
 }
 
@@ -112,15 +112,15 @@ func (in *input) skipLine() {
 	}
 }
 
-// Read implements io.Reader. It does not count lines.
+// Read implements io.Reader.
 func (in *input) Read(p []byte) (int, error) {
 	if len(in.peek(1)) == 0 {
 		return 0, in.err
 	}
-	n := copy(p, in.unread())
-	in.start += n
-	return n, nil
+	return len(in.take(copy(p, in.unread()))), nil
 }
+
+func countLines(text []byte) int { return bytes.Count(text, []byte{'\n'}) }
 
 func trimLineBreak(line []byte) []byte {
 	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte{'\n'}), []byte{'\r'})

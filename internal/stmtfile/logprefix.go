@@ -104,7 +104,7 @@ func fits(escape byte, value []byte) bool {
 	const digits = "0123456789"
 	switch escape {
 	case 't', 'm', 's':
-		if len(value) < timestampBytes || value[4] != '-' || value[timestampBytes-3] != ':' {
+		if len(value) < timestampBytes || value[4] != '-' || value[10] != ' ' || value[timestampBytes-3] != ':' {
 			return false
 		}
 		_, zone, _ := bytes.Cut(value[timestampBytes:], []byte{' '})
@@ -128,6 +128,8 @@ func fits(escape byte, value []byte) bool {
 
 func (e *logEntry) set(escape byte, value []byte) {
 	switch escape {
+	case 't', 'm':
+		e.time = value
 	case 'p', 'c':
 		e.process = value
 	case 'u':

@@ -2,52 +2,61 @@ package stmtfile
 
 import (
 	"bytes"
-	"hash/maphash"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strconv"
 )
 
 // logEntry is one message of a server's log, in any of its three formats.
 type logEntry struct {
-	line, lines                   int
-	process, user, database, host []byte
-	severity                      string
-	message                       []byte
-	// statement is the one that was running, which an error's entry repeats.
-	statement []byte
+	line, lines                         int
+	time, process, user, database, host []byte
+	severity                            string
+	message                             []byte
+	// statement is the one that was running, which an error's entry repeats, or that pgaudit names.
+	statement           []byte
+	auditID, auditSubID []byte
+	// isNested is set for an entry from inside a function.
+	isNested, isWorker, hasUnknownPrefix bool
 }
 
 // Past these limits sessions are forgotten, which can only lose a role's name
-// or count a failed statement twice.
+// or count a statement twice.
+const maxSessions, maxSessionBytes = 100_000, 32 << 20
+
+// stage is a moment at which a statement may be logged.
+type stage uint8
+
 const (
-	maxSessions     = 100_000
-	maxWaitingBytes = 2 * maxRecordBytes
+	started   stage = iota + 1 // log_statement
+	audited                    // pgaudit
+	explained                  // auto_explain
+	ended                      // log_min_duration_statement, or an error
 )
 
-// serverLog finds each statement once. The server may log it when it starts,
-// when it is parsed, bound and finished, and again when it fails.
+// serverLog finds each of the clients' statements once, however often it is logged.
 type serverLog struct {
 	*Reader
 	sessions     map[string]*session
-	waitingBytes int
-	seed         maphash.Seed
-	record       Record
+	sessionBytes int
+	// namesRoles is set once an entry has named its role.
+	namesRoles bool
+	failed     int
+	// audits are the hashes of the statements last audited.
+	audits [256]uint64
 }
 
 type session struct {
-	process              string
-	user, database, host string
-	address              netip.Addr
-	// running is the hash of the statement that was logged at its start, or 0.
-	running uint64
-	// waiting is that statement, kept for its duration if Options.Timed.
-	waiting     []byte
-	waitingLine int
-}
-
-func newServerLog(r *Reader) serverLog {
-	return serverLog{Reader: r, sessions: map[string]*session{}, seed: maphash.MakeSeed()}
+	process, user, database, host string
+	address                       netip.Addr
+	// severity is that of the message that a STATEMENT line would belong to.
+	severity  string
+	inEnglish bool
+	// sql is the last statement, logged first and last at these stages.
+	sql, auditID []byte
+	first, last  stage
+	isTimed      bool
 }
 
 var (
@@ -59,18 +68,20 @@ var (
 func (l *serverLog) sessionOf(e *logEntry) *session {
 	s := l.sessions[string(e.process)]
 	if s == nil {
-		if len(l.sessions) >= maxSessions {
-			l.forgetSessions()
+		if len(l.sessions) >= maxSessions || l.sessionBytes > maxSessionBytes {
+			clear(l.sessions)
+			l.sessionBytes = 0
 		}
 		s = &session{process: string(e.process)}
 		l.sessions[s.process] = s
 	}
+	l.namesRoles = l.namesRoles || len(e.user) > 0
 	// Without a process id, nothing ties one line to the next.
 	if len(e.process) == 0 {
 		s.user, s.database, s.host, s.address = "", "", "", netip.Addr{}
 	} else if bytes.HasPrefix(e.message, []byte("connection ")) {
 		if parts := connectionReceived.FindSubmatch(e.message); parts != nil {
-			*s, e.host = session{process: s.process}, parts[1]
+			*s, e.host = session{process: s.process, sql: s.sql}, parts[1]
 		} else if parts := connectionAuthorized.FindSubmatch(e.message); parts != nil {
 			e.user, e.database = parts[1], parts[2]
 		}
@@ -91,74 +102,108 @@ func update(known *string, seen []byte) bool {
 	return true
 }
 
-func (l *serverLog) forgetSessions() {
-	clear(l.sessions)
-	l.waitingBytes = 0
-}
-
-func (l *serverLog) add(e *logEntry) error {
+func (l *serverLog) add(e *logEntry) (err error) {
 	s, before := l.sessionOf(e), l.records
 	l.hint = "the server logs statements only if log_statement or log_min_duration_statement is set, and lc_messages must be English"
 	l.record = Record{Line: e.line, User: s.user, Database: s.database, Address: s.address, Connection: s.process, Origin: FromLog}
-	var err error
-	switch {
-	case e.severity == "LOG":
-		err = l.addMessage(s, e)
-	case (e.severity == "ERROR" || e.severity == "FATAL") && len(e.statement) > 0:
-		counted := s.running == maphash.Bytes(l.seed, e.statement)
-		l.finish(s)
-		if l.record.SQL = e.statement; !counted && !l.options.Timed {
-			err = l.emit(&l.record)
+	if e.severity == "STATEMENT" {
+		e.statement = e.message
+	} else if slices.Contains(primarySeverities, e.severity) {
+		s.severity = e.severity
+	}
+	switch hasFailed := s.severity == "ERROR" || s.severity == "FATAL" || s.severity == ""; {
+	case e.isWorker:
+	case e.auditSubID != nil:
+		err = l.addAudited(s, e)
+	case hasFailed && len(e.statement) > 0:
+		// Where entries name their role, one that names none is no client's.
+		if len(e.user) > 0 || !l.namesRoles || e.hasUnknownPrefix || s.user != "" {
+			err = l.report(s, e.statement, ended)
+			l.failed += l.records - before
 		}
+	case !hasFailed && e.severity == s.severity || !slices.Contains(severities, e.severity):
+		err = l.addMessage(s, e)
 	}
 	if l.records == before {
 		l.skipped += e.lines
+	} else if e.hasUnknownPrefix {
+		l.warn("the lines' prefix is not known, so neither are roles and addresses: give --log-prefix, as `SHOW log_line_prefix` prints it")
 	}
 	return err
 }
 
-func (l *serverLog) finish(s *session) {
-	l.waitingBytes -= len(s.waiting)
-	s.running, s.waiting = 0, nil
+// report emits a statement, unless this is a later stage of the last one.
+func (l *serverLog) report(s *session, sql []byte, at stage) error {
+	// The extensions report the statements of one message one by one.
+	isLater := s.last != 0 && (at > s.last || s.first == started && at != started && s.last != ended)
+	if isLater && bytes.Contains(s.sql, bytes.Trim(sql, "; \n")) {
+		return l.addDuration(s, at)
+	}
+	s.first, s.last, s.isTimed = at, at, l.record.HasMS
+	if at != ended {
+		l.sessionBytes -= cap(s.sql)
+		s.sql = append(s.sql[:0], sql...)
+		l.sessionBytes += cap(s.sql)
+	}
+	l.record.SQL = sql
+	return l.emit(&l.record)
+}
+
+// addDuration gives the session's last statement its duration, if it is the first to be logged.
+func (l *serverLog) addDuration(s *session, at stage) error {
+	isNews := l.record.HasMS && !s.isTimed && s.last != 0 && s.last != ended
+	if s.last, s.isTimed = at, s.isTimed || l.record.HasMS; !isNews || !l.options.LateDurations {
+		return nil
+	}
+	l.record.IsLate = true
+	return l.emit(&l.record)
 }
 
 func (l *serverLog) addMessage(s *session, e *logEntry) error {
-	message := e.message
-	if rest, ok := bytes.CutPrefix(message, []byte("duration: ")); ok {
-		number, rest, _ := bytes.Cut(rest, []byte(" ms"))
+	message := withoutDuration(e.message)
+	if len(message) < len(e.message) {
+		number, _, _ := bytes.Cut(e.message[len("duration: "):], []byte(" "))
 		ms, err := strconv.ParseFloat(string(number), 64)
-		l.record.MS, l.record.HasMS, message = ms, err == nil, bytes.TrimLeft(rest, " ")
+		l.record.MS, l.record.HasMS, s.inEnglish = ms, err == nil && 0 <= ms && ms < 1e12, true
 	}
 	sql, isStatement := cutStatement(message)
+	s.inEnglish = s.inEnglish || isStatement
 	switch {
+	case isStatement && l.record.HasMS:
+		return l.report(s, sql, ended)
 	case isStatement:
-		l.finish(s)
-		if l.record.SQL = sql; l.record.HasMS {
-			return l.emit(&l.record)
-		}
-		if s.running = maphash.Bytes(l.seed, sql); !l.options.Timed {
-			return l.emit(&l.record)
-		}
-		s.waiting, s.waitingLine = bytes.Clone(sql), e.line
-		if l.waitingBytes += len(sql); l.waitingBytes > maxWaitingBytes {
-			l.forgetSessions()
-		}
+		return l.report(s, sql, started)
 	case l.record.HasMS && len(message) == 0:
-		l.record.SQL, l.record.Line = s.waiting, s.waitingLine
-		if l.finish(s); l.record.SQL != nil {
-			return l.emit(&l.record)
-		}
+		return l.addDuration(s, ended)
+	case l.record.HasMS && bytes.HasPrefix(message, []byte("plan:")):
+		return l.addExplained(s, e, message[len("plan:"):])
+	case bytes.HasPrefix(message, []byte("AUDIT: ")):
+		e.auditID, e.auditSubID, e.statement = cutAudit(message)
+		return l.addAudited(s, e)
 	case bytes.HasPrefix(message, []byte("disconnection: ")):
-		l.finish(s)
-		delete(l.sessions, string(e.process))
+		l.sessionBytes -= cap(s.sql)
+		delete(l.sessions, s.process)
+	case !s.inEnglish && !e.isNested && translatedMessage.Match(message[:min(len(message), maxPrefixBytes)]):
+		l.miss(e.line, notInEnglish)
 	}
 	return nil
+}
+
+func withoutDuration(message []byte) []byte {
+	if !bytes.HasPrefix(message, []byte("duration: ")) {
+		return message
+	}
+	_, rest, _ := bytes.Cut(message, []byte(" ms"))
+	return bytes.TrimLeft(rest, " ")
 }
 
 // cutStatement leaves out parse and bind, which an execute follows, and further
 // fetches from a portal.
 func cutStatement(message []byte) (sql []byte, ok bool) {
-	lead, sql, _ := bytes.Cut(message, []byte(": "))
+	lead, sql, found := bytes.Cut(message, []byte(": "))
+	if n := len("statement:"); bytes.HasPrefix(message, []byte("statement:\n")) { // its trailing space was trimmed
+		return message[n:], true
+	}
 	executes := bytes.HasPrefix(lead, []byte("execute ")) && !bytes.HasPrefix(lead, []byte("execute fetch from "))
-	return sql, len(lead) < len(message) && (executes || string(lead) == "statement" || string(lead) == "received replication command")
+	return sql, found && (executes || string(lead) == "statement" || string(lead) == "received replication command")
 }

@@ -1,5 +1,6 @@
 // Package stmtfile streams statements from SQL scripts, JSON Lines, CSV and
-// PostgreSQL's logs, gzipped or not. The entry points are [Open] and
+// PostgreSQL's logs, gzipped or not. A log is read in two layers: envelope.go
+// takes off what carried it, and serverlog.go finds the statements inside. The entry points are [Open] and
 // [Reader.Records]. Memory grows with the largest record, not with the file.
 package stmtfile
 
@@ -13,6 +14,7 @@ import (
 	"iter"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -39,6 +41,8 @@ type Record struct {
 	// MS is the run time in milliseconds, if HasMS.
 	MS    float64
 	HasMS bool
+	// IsLate marks a record that only gives the run time of its connection's last statement.
+	IsLate bool
 	// Event is set, in place of SQL, for an entry of pgmoat's own log.
 	Event *Event
 }
@@ -79,9 +83,8 @@ type Options struct {
 	LogPrefix string
 	// Events yields the entries of a pgmoat log, which are otherwise skipped.
 	Events bool
-	// Timed yields only those statements of a server's log that have a
-	// duration, even if it comes on a later line.
-	Timed bool
+	// LateDurations yields the run times that a log gives after their statements.
+	LateDurations bool
 }
 
 // Reader reads one file, once.
@@ -92,10 +95,16 @@ type Reader struct {
 	file    io.Closer
 	yield   func(*Record, error) bool
 
+	envelopes
+	text   textLog
+	log    serverLog
+	record Record
+
 	records, skipped int
 	// hint is the likeliest reason for finding no statement.
-	hint          string
-	unknownPrefix bool
+	hint     string
+	warnings []string
+	missed   IncompleteError
 }
 
 // errStopped unwinds a format's loop when the caller leaves its own.
@@ -117,7 +126,12 @@ func Open(path string, options Options) (*Reader, error) {
 
 // NewReader reads from source. The name is for errors and hints at the format.
 func NewReader(name string, source io.Reader, options Options) *Reader {
-	return &Reader{name: name, options: options, in: newInput(source)}
+	r := &Reader{name: name, options: options, in: newInput(source), missed: IncompleteError{Name: name}}
+	r.unfinished, r.log, r.text.prefixes = map[string]*piece{}, serverLog{Reader: r, sessions: map[string]*session{}}, slices.Clone(usualPrefixes)
+	if options.LogPrefix != "" {
+		r.text.prefixes = []logPrefix{compilePrefix(options.LogPrefix)}
+	}
+	return r
 }
 
 // Close closes the file that [Open] opened.
@@ -135,9 +149,8 @@ func (r *Reader) Name() string { return r.name }
 // Comments and COPY data belong to their script.
 func (r *Reader) Skipped() int { return r.skipped }
 
-// UnknownPrefix reports whether statements came from log lines whose prefix was
-// not recognised, so that their role, database and address may be missing.
-func (r *Reader) UnknownPrefix() bool { return r.unknownPrefix }
+// Warnings says what the file leaves in doubt, once it is read.
+func (r *Reader) Warnings() []string { return r.warnings }
 
 // NoStatementsError says that a file was read to its end and held no statement.
 type NoStatementsError struct{ Name, Hint string }
@@ -145,16 +158,23 @@ type NoStatementsError struct{ Name, Hint string }
 func (e *NoStatementsError) Error() string { return e.Name + ": found no statement: " + e.Hint }
 
 // Records yields each record in order. An error ends the sequence, and names
-// the file. A file without a statement gives a [*NoStatementsError].
+// the file. A file without a statement gives a [*NoStatementsError], and one
+// that was not wholly understood an [*IncompleteError], after all its records.
 func (r *Reader) Records() iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
 		r.yield = yield
-		switch err := r.read(); {
+		err := r.read()
+		if err == nil {
+			err = r.finishLog()
+		}
+		switch {
 		case errors.Is(err, errStopped):
 		case r.in.failure() != nil:
 			yield(nil, fmt.Errorf("%s: %w", r.name, r.in.failure()))
 		case err != nil:
 			yield(nil, fmt.Errorf("%s:%w", r.name, err))
+		case r.missed.Places > 0:
+			yield(nil, &r.missed)
 		case r.records == 0:
 			yield(nil, &NoStatementsError{Name: r.name, Hint: r.hint})
 		}
@@ -197,7 +217,7 @@ func (r *Reader) read() error {
 		format = detect(strings.TrimSuffix(strings.ToLower(r.name), ".gz"), head, r.options.LogPrefix != "")
 	}
 	r.hint = "it holds only blank lines, comments or headings"
-	if bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(head), '\r') >= 0 {
+	if first, _, _ := bytes.Cut(head, []byte{'\n'}); bytes.IndexByte(bytes.TrimSpace(first), '\r') >= 0 {
 		return errorAt(1, "lines end in a carriage return alone: save the file with LF or CRLF line ends")
 	}
 	switch format {
@@ -210,7 +230,8 @@ func (r *Reader) read() error {
 	case CSVLog:
 		return r.readCSVLog()
 	case StderrLog:
-		return r.readStderrLog()
+		r.hint = "no line looks like a server's log: lc_messages must be English; if it is another kind of file, give --format"
+		return r.eachLine(r.addLine)
 	default:
 		return r.readScript()
 	}

@@ -105,10 +105,10 @@ var samples = []struct {
 		"2026-03-01 10:00:00 +03 [3]: [1-1] user=u,db=d,app=a, b,client=10.0.0.2 LOG:  statement: z\n" +
 		"[odd] LOG:  statement: w\n",
 		want: []string{"1|x|a@b.c@d", "2|y|u@d|fd00::1", "3|z|u@d|10.0.0.2", "4|w"}},
-	{name: "given prefix", options: Options{LogPrefix: "%-5u|%d%%%p"}, text: "u    |d%12 LOG:  statement: x\nother LOG:  statement: y\n", skipped: 1, want: []string{"1|x|u@d"}},
-	{name: "later durations", options: Options{Timed: true}, skipped: 3, text: stamp + " [1] LOG:  statement: a\n" + stamp + " [2] LOG:  statement: b\n" +
-		stamp + " [1] LOG:  duration: 7.5 ms\n" + stamp + " [1] LOG:  duration: 1 ms\n", want: []string{"1|a|7.5ms"}},
-	{name: "cut csvlog", skipped: 2, text: "of a statement\",,,\n" + stamp + `,"u","d",7,"::1:5",s,1,"idle",,,0,LOG,00000,"statement: a` + "\n" + `b",,,,,,,,,"psql"` + "\n" + stamp + `,"u","d",7,"`,
+	{name: "given prefix", options: Options{LogPrefix: "%-5u|%d%%%p"}, text: "u    |d%12 LOG:  statement: x\nother LOG:  statement: y\n", want: []string{"1|x|u@d", "2|y"}},
+	{name: "later durations", options: Options{LateDurations: true}, skipped: 1, text: stamp + " [1] LOG:  statement: a\n" + stamp + " [2] LOG:  statement: b\n" +
+		stamp + " [1] LOG:  duration: 7.5 ms\n" + stamp + " [1] LOG:  duration: 1 ms\n", want: []string{"1|a", "2|b", "3||7.5ms"}},
+	{name: "cut csvlog", skipped: 1, text: "of a statement\",,,\n" + stamp + `,"u","d",7,"::1:5",s,1,"idle",,,0,LOG,00000,"statement: a` + "\n" + `b",,,,,,,,,"psql"` + "\n",
 		want: []string{"2|a\nb|u@d|::1"}},
 	{name: "cut jsonlog", skipped: 2, text: "ge\":\"x\"}\n" + `{"user":"u","dbname":"d","pid":7,"error_severity":"LOG","message":"statement: a\nb"}` + "\n{\"user\":",
 		want: []string{"2|a\nb|u@d"}},
@@ -143,10 +143,10 @@ func TestFaultsNameTheirCause(t *testing.T) {
 		{"f.csv", "", "f.csv: found no statement"},
 		{"f.log", stamp + " [1] LOG:  ready\n", "log_min_duration_statement"},
 		{"f.log", "hello\n", "give --format"},
-		{"f", `{"@timestamp":"t"}`, "it is an event log"},
+		{"f", `{"pgmoat":{}}`, "it is an event log"},
 		{"f", "{\"sql\":\"a\"}\n{\"sql\":\n", "f:2: not a JSON object"},
 		{"f", "{\"query\":\"a\"}\n{\"sql\":\"a\"}\n", `f:1: this line has no "sql" field`},
-		{"f", "[\n{\"sql\":\"a\"}\n]", "f:1: not a JSON object"},
+		{"f", "[\n{\"sql\":\"a\"},\n{", "the JSON is damaged"},
 		{"f", `{"sql":"a"} x`, "f:1: not a JSON object"},
 		{"f", `{"sql":"a",}`, "f:1: not a JSON object"},
 		{"f.txt", "Dear all,\nthe server is down; sorry.\n", "no statement starts with a SQL command"},
@@ -155,10 +155,11 @@ func TestFaultsNameTheirCause(t *testing.T) {
 		{"f", `{"sql":"a","label":"yes"}`, "f:1: label must be"},
 		{"f", `{"sql":"a","ms":-1}`, "f:1: ms must be"},
 		{"f.csv", "sql,label\n,0\n ,1\n", "f.csv:1: found no statement: the column sql is empty"},
+		{"f.csv", "sql,ms\na,\"1,234\"\n", `f.csv:2: ms must be a number of milliseconds such as 1234.5, or empty, not "1,234"`},
 		{"f.csv", "a,b\n1,2\n", "f.csv:1: no header"},
 		{"f.csv", "sql,label\nselect a, b,0\n", "f.csv:2: 3 fields under 2 headings"},
 		{"f.csv", "sql,label\n\n\"select,0\n", "f.csv:3: extraneous or missing"},
-		{"f.csv", "sql,label\ra,1\r", "carriage return"},
+		{"f.csv", "sql,label\r\"a\nb\",1\r", "carriage return"},
 		{"f", "PGDMP\x01\x0e\x00", "pg_restore"},
 		{"f", gzipped(strings.Repeat("select 1;", 1000))[:40], "f: the file is cut short"},
 		{"f", "select " + strings.Repeat("\\x\n", 200), "backslashes outside strings"},
@@ -197,9 +198,11 @@ func FuzzAJSONLineReadsAsTheStandardLibraryReadsIt(f *testing.F) {
 		}
 		var want struct{ SQL *string }
 		var got objectDecoder
-		wantErr, err := json.Unmarshal(line, &want), got.decode(line)
-		if (err == nil) != (wantErr == nil) || err == nil && ((got.sql == nil) != (want.SQL == nil) || got.sql != nil && string(got.sql) != *want.SQL) {
-			t.Fatalf("got %q, %v; want %v, %v", got.sql, err, want.SQL, wantErr)
+		wantErr := json.Unmarshal(line, &want)
+		f, err := got.decode(line)
+		sql := f[fieldSQL]
+		if (err == nil) != (wantErr == nil) || err == nil && ((sql == nil) != (want.SQL == nil) || sql != nil && string(sql) != *want.SQL) {
+			t.Fatalf("got %q, %v; want %v, %v", sql, err, want.SQL, wantErr)
 		}
 	})
 }
@@ -208,8 +211,13 @@ func FuzzRecords(f *testing.F) {
 	for _, c := range samples {
 		f.Add(c.text, c.options.LogPrefix, uint8(0))
 	}
+	for _, e := range testEnvelopes {
+		for _, write := range innerLogs {
+			f.Add(e.start+strings.Join(e.wrap(7, write(0, sent{7, "select\n1"})), "\n")+e.end, "", uint8(0))
+		}
+	}
 	f.Fuzz(func(t *testing.T, text, prefix string, format uint8) {
-		options := Options{Format: Format(int(format) % len(formatNames)), LogPrefix: prefix, Events: true}
+		options := Options{Format: Format(int(format) % len(formatNames)), LogPrefix: prefix, Events: true, LateDurations: true}
 		if records, _, err := readAll("f", strings.NewReader(text), options); len(records) == 0 && err == nil {
 			t.Fatal("neither a record nor an error")
 		}
@@ -222,6 +230,7 @@ func BenchmarkRecords(b *testing.B) {
 		"script":  sql + ";\n",
 		"jsonl":   `{"sql":"` + sql + `","user":"app"}` + "\n",
 		"stderr":  "2026-03-01 10:00:00 UTC:10.0.0.1(5432):app@shop:[4711]:LOG:  duration: 0.120 ms  statement: " + sql + "\n",
+		"syslog":  "Mar  1 10:00:00 db1 postgres[7]: [5-1] " + stamp + " [7] app@shop LOG:  statement: " + sql + "\n",
 		"csvlog":  stamp + `,"app","shop",7,"::1:5",s,1,"idle",,,0,LOG,00000,"statement: ` + sql + `",,,,,,,,,"psql"` + "\n",
 		"jsonlog": `{"timestamp":"` + stamp + `","user":"app","dbname":"shop","pid":7,"error_severity":"LOG","message":"statement: ` + sql + `"}` + "\n",
 	} {

@@ -1,0 +1,26 @@
+package eventlog
+
+import "strings"
+
+// Abridge is [Cut] for a shape's text. It shortens the select list first, since
+// the tables and filters are what tell statements apart.
+func Abridge(shape string, limit int) string {
+	if len(shape) <= limit {
+		return shape
+	}
+	for i, depth := 0, 0; i < len(shape); i++ {
+		switch {
+		case shape[i] == '(':
+			depth++
+		case shape[i] == ')':
+			depth--
+		case depth == 0 && strings.HasPrefix(shape[i:], " from "):
+			list := max(limit/4, limit-len(shape[i:]))
+			if i <= list {
+				return Cut(shape, limit)
+			}
+			return strings.TrimSuffix(Cut(shape[:i], list), cutMark) + "…" + Cut(shape[i:], limit-list)
+		}
+	}
+	return Cut(shape, limit)
+}
