@@ -153,7 +153,9 @@ func (r *Rules) analyseAfresh(s *scratch, sql []byte, dialect sqltext.Dialect) *
 	result := r.Model.Score(t, &s.detector)
 	a.score, a.finding, a.decidedBy = result.Score, result.Reason, result.DecidedBy
 	s.out = t.AppendShape(s.out[:0])
-	a.shape, a.shapeText = sqltext.ShapeIDOf(s.out), string(s.out)
+	if a.shape = sqltext.ShapeIDOf(s.out); !t.SetsWordValue() {
+		a.shapeText = string(s.out)
+	}
 
 	inCode, complete := t.CommandsInCode()
 	a.commands, a.dynamic = inCode, !complete

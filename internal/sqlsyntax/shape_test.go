@@ -100,7 +100,8 @@ func TestMasked(t *testing.T) {
 		`select 1 from t where u = 'x'' and pw = 'secret'`:                    `select ? from t where u = '?'...`,
 		`select 1 from t where u = 'x'' and pw = 'secret'' '`:                 `select ? from t where u = '?'...`,
 		`select 1 from t where u = '' or secret=1 --' and pw = 'secret'`:      `select ? from t where u = '?' or ?=? -- ?`,
-		"select \"a\x1b[0m\", $$secret$$, \"secret":                           `select "a\x1b[0m", '?'...`,
+		`select $$secret$$, "secret`:                                          `select '?'...`,
+		"select \"a\x1b[0m\", $$secret$$":                                     `select "a\x1b[0m", '?'`,
 	} {
 		if got := string(lexed(t, sql).AppendMasked(nil, 0, len(sql))); got != want {
 			t.Errorf("%s\n got %s\nwant %s", sql, got, want)

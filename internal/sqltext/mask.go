@@ -5,35 +5,6 @@ import (
 	"strings"
 )
 
-// trustedTokens returns how many tokens can be shown. Where quotes do not
-// balance, strings may be inside out and a password may lex as a name, so
-// nothing after the first string can be.
-func (t *Text) trustedTokens() int {
-	unbalanced := false
-	for i, token := range t.Tokens {
-		if token.Kind != String && token.Kind != QuotedName {
-			continue
-		}
-		// In 'a'secret'b' two stray quotes have balanced each other.
-		next := t.At(i + 1)
-		touched := token.Kind == String && next.Kind == Bare && next.Word == 0 && next.Start == token.End
-		unbalanced = unbalanced || touched || token.Flags&Unterminated != 0
-	}
-	if !unbalanced {
-		return len(t.Tokens)
-	}
-	return t.firstString() + 1
-}
-
-// firstString returns the index of the first string or unterminated name, or the number of tokens.
-func (t *Text) firstString() int {
-	i := slices.IndexFunc(t.Tokens, func(token Token) bool { return token.Kind == String || token.Flags&Unterminated != 0 })
-	if i < 0 {
-		return len(t.Tokens)
-	}
-	return i
-}
-
 // hidesQuote reports whether a comment has swallowed a quote, which leaves the
 // strings before it in doubt.
 func (t *Text) hidesQuote() bool {
@@ -47,12 +18,14 @@ func (t *Text) hidesQuote() bool {
 
 // AppendMasked appends bytes [from, to) of the text for people to read, on one
 // line: strings as '?', numbers as ?, and comments without their contents.
-// Where quotes do not balance, all after the first string is "...". Where a
+// Where quoting is damaged, all that may be a value is "...". Where a
 // comment swallows a quote, only keywords and punctuation follow the first string.
 func (t *Text) AppendMasked(dst []byte, from, to int) []byte {
 	trusted, named := t.trustedTokens(), len(t.Tokens)
 	if t.hidesQuote() {
-		named = t.firstString()
+		if first := slices.IndexFunc(t.Tokens, func(token Token) bool { return token.Kind == String }); first >= 0 {
+			named = first
+		}
 	}
 	start, written, comments := len(dst), 0, t.Comments
 	for i := 0; i < len(t.Tokens) || len(comments) > 0; {
@@ -74,7 +47,7 @@ func (t *Text) AppendMasked(dst []byte, from, to int) []byte {
 		if i > trusted {
 			return append(dst, shapeRest...)
 		}
-		dst, written = t.appendMaskedToken(dst, token, i > named), int(token.End)
+		dst, written = t.appendMaskedToken(dst, token, i > named || token.IsName() && t.isWordValue(i-1)), int(token.End)
 	}
 	return dst
 }

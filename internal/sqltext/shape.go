@@ -36,7 +36,7 @@ func ParseShapeID(text string) (ShapeID, error) {
 const (
 	ShapeValue = "?"     // a literal, parameter or generated name
 	ShapeCut   = "--cut" // a comment that cuts off code
-	shapeRest  = "..."   // all that follows the first string when quotes do not balance
+	shapeRest  = "..."   // all that may hold a value, where quoting is damaged
 )
 
 // shapeFrame is a bracket or CASE that is open while a shape is written.
