@@ -10,11 +10,11 @@ import (
 	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
 )
 
-// The files of testdata/v1 were trained, with --only-data, and scored by the
+// The files of testdata/v1/detector were trained, with --only-data, and scored by the
 // first release. They stand for users' models, so they are never made again.
 func TestModelsOfTheFirstReleaseScoreAsTheyDid(t *testing.T) {
 	read := func(name string) []byte {
-		file, err := os.ReadFile("testdata/v1/" + name)
+		file, err := os.ReadFile("../testdata/v1/detector/" + name)
 		if err != nil {
 			t.Fatal(err)
 		}

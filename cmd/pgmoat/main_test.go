@@ -21,6 +21,11 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 	t.Helper()
 	return testscript.Params{
 		Dir: dir, RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			stored, err := filepath.Abs("../../testdata/v1")
+			env.Setenv("V1", stored)
+			return err
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": exitStatus,
 			"await":  await,
