@@ -54,15 +54,20 @@ func measure(args []string, out, progress io.Writer) (err error) {
 	seconds := flags.Float64("seconds", 2, "the least time for each comparison")
 	only := flags.String("only", strings.Join(names, ","), "the `parts` to measure")
 	flags.StringVar(&r.python, "python", "/usr/bin/python3", "the `Python` that has scikit-learn")
+	timings := flags.String("timings", "", "only compare run-time predictions, on this `file` of statements with plan and ms")
+	byShape := flags.Bool("by-shape", false, "with -timings, keep the statements of one shape in one fold")
 	if err := flags.Parse(args); err != nil {
 		return err
+	}
+	if *timings != "" {
+		return r.predictions(*timings, *byShape)
 	}
 	chosen := strings.Split(*only, ",")
 	if i := slices.IndexFunc(chosen, func(name string) bool { return !slices.Contains(names, name) }); i >= 0 {
 		return fmt.Errorf("-only: there is no part %q: choose from %s", chosen[i], strings.Join(names, ", "))
 	}
-	if flags.NArg() > 0 || r.logSize <= 0 || *seconds < 0 {
-		return errors.New("give only flags, with a positive -log-size and -seconds")
+	if flags.NArg() > 0 || *byShape || r.logSize <= 0 || *seconds < 0 {
+		return errors.New("give only flags, with a positive -log-size and -seconds, and -by-shape only with -timings")
 	}
 	r.duration = time.Duration(*seconds * float64(time.Second))
 	if r.traffic, err = loadTraffic(*folder); err != nil {

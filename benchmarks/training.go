@@ -6,6 +6,7 @@ import (
 	_ "embed" // for the script
 	"encoding/binary"
 	"fmt"
+	"io"
 	"math"
 	"os/exec"
 	"runtime"
@@ -53,14 +54,23 @@ func (r *run) trainScikit(data forest.Dataset, options forest.Options) (time.Dur
 	if err != nil {
 		return 0, err
 	}
-	python := exec.Command(r.python, "-c", scikitScript)
+	var args []string
 	for _, n := range []int{len(data.Y), options.Trees, options.FeaturesPerSplit, options.Workers} {
-		python.Args = append(python.Args, strconv.Itoa(n))
+		args = append(args, strconv.Itoa(n))
 	}
-	python.Stdin, python.Stderr = bytes.NewReader(matrix), r.progress
-	out, err := python.Output()
+	out, err := r.runPython(scikitScript, bytes.NewReader(matrix), args...)
 	if err != nil {
-		return 0, fmt.Errorf("%s: %w: install Debian's python3-sklearn, or name another Python with -python", r.python, err)
+		return 0, err
 	}
 	return time.ParseDuration(strings.TrimSpace(string(out)) + "s")
+}
+
+func (r *run) runPython(script string, input io.Reader, args ...string) ([]byte, error) {
+	python := exec.Command(r.python, append([]string{"-c", script}, args...)...)
+	python.Stdin, python.Stderr = input, r.progress
+	out, err := python.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w: install Debian's python3-sklearn, or name another Python with -python", r.python, err)
+	}
+	return out, nil
 }

@@ -84,6 +84,14 @@ func (c *calibrateCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer conn.Close(ctx)
+	c.endpoint.Wait = func(ctx context.Context, pause time.Duration, why error) error {
+		fmt.Fprintf(cmd.ErrOrStderr(), "the endpoint is busy (%v): asking again in %s\n", why, pause)
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+		return ctx.Err()
+	}
 	source, err := c.source(ctx, conn)
 	if err != nil {
 		return err
@@ -94,7 +102,7 @@ func (c *calibrateCommand) run(cmd *cobra.Command) error {
 	if c.save != "" && len(measured) > 0 {
 		runErr = errors.Join(runErr, timinglab.Save(c.save, measured))
 	}
-	if runErr != nil {
+	if runErr != nil && len(measured) < timing.MinSamples {
 		return runErr
 	}
 	samples := make([]*timing.Sample, len(measured))
@@ -103,7 +111,13 @@ func (c *calibrateCommand) run(cmd *cobra.Command) error {
 			return err
 		}
 	}
-	return trainTiming(cmd, samples, false, c.output)
+	if ctx.Err() != nil {
+		cmd.SetContext(context.WithoutCancel(ctx)) // an interrupted run keeps its work too
+	}
+	if err := trainTiming(cmd, samples, false, c.output); err != nil || runErr == nil {
+		return errors.Join(runErr, err)
+	}
+	return fmt.Errorf("stopped early, so the model has only %d of %d queries: %w", len(measured), c.options.Queries, runErr)
 }
 
 func (c *calibrateCommand) source(ctx context.Context, conn *pgx.Conn) (calibrate.Source, error) {

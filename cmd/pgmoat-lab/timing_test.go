@@ -2,11 +2,15 @@ package main
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/pgmoat/pgmoat/internal/testkit/pgtest/pgtesting"
@@ -80,5 +84,27 @@ func TestTimingEvalCountsWhatAFoldLeaves(t *testing.T) {
 	}
 	if _, err := runTiming(t, "eval", path); err == nil || !strings.Contains(err.Error(), "8 of the 10 statements") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestCalibrateKeepsWhatItTimedBeforeTheEndpointFailed(t *testing.T) {
+	server, model := pgtesting.Shared(t), filepath.Join(t.TempDir(), "model")
+	role := "reader_" + strings.ToLower(rand.Text())
+	database := pgtesting.Database(t, server, "CREATE TABLE a (id int); CREATE ROLE "+role+" LOGIN PASSWORD 'x'; GRANT SELECT ON a TO "+role)
+	var queries []string
+	for n := range 12 {
+		queries = append(queries, "SELECT id"+strings.Repeat(" + id", n)+" FROM a")
+	}
+	var asked atomic.Bool
+	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if asked.Swap(true) {
+			w.WriteHeader(http.StatusPaymentRequired)
+		}
+		_, _ = io.WriteString(w, `{"choices": [{"message": {"content": "`+strings.Join(queries, ";")+`"}}]}`)
+	}))
+	defer mock.Close()
+	_, err := runTiming(t, "calibrate", "--url", "postgres://"+role+":x@"+server.Addr+"/"+database, "--endpoint", mock.URL, "--endpoint-model", "m", "-o", model)
+	if _, missing := os.Stat(model); missing != nil || err == nil || !strings.Contains(err.Error(), "only 12 of 600") {
+		t.Errorf("%v; the model: %v", err, missing)
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/pgmoat/pgmoat/forest"
@@ -20,6 +22,8 @@ type EvalOptions struct {
 	ByShape  bool
 	Seed     uint64
 	Progress func(done, total int)
+	// Peers, if set, trains further methods, and gives each one's milliseconds for unseen.
+	Peers func(seen, unseen []*timing.Sample) (map[string][]float64, error)
 }
 
 // Result is one method's accuracy on statements that it was not trained on.
@@ -28,6 +32,7 @@ type Result struct {
 	timing.Accuracy
 	// points are those of the first shuffle.
 	points []point
+	ratios []float64
 }
 
 type point struct{ actual, predicted float64 }
@@ -80,7 +85,7 @@ func Evaluate(ctx context.Context, samples []*timing.Sample, options EvalOptions
 	if options.Folds < 2 || options.Repeats < 1 {
 		return nil, fmt.Errorf("--folds must be at least 2 and --repeats at least 1, not %d and %d", options.Folds, options.Repeats)
 	}
-	results, ratios := make([]Result, len(methods)), make([][]float64, len(methods))
+	var results []Result
 	for repeat := range options.Repeats {
 		folds, err := assignFolds(samples, options, rand.New(rand.NewPCG(options.Seed, uint64(repeat))))
 		if err != nil {
@@ -99,25 +104,50 @@ func Evaluate(ctx context.Context, samples []*timing.Sample, options EvalOptions
 			if len(seen) < timing.MinSamples {
 				return nil, fmt.Errorf("without one fold, %d of the %d statements are left, and training needs %d: give more", len(seen), len(samples), timing.MinSamples)
 			}
-			for i, m := range methods {
-				predict, err := m.train(ctx, seen)
-				if err != nil {
-					return nil, err
+			names, predicted, err := predictFold(ctx, seen, unseen, options)
+			if err != nil {
+				return nil, err
+			}
+			for i, name := range names {
+				if i == len(results) {
+					results = append(results, Result{Method: name})
 				}
-				for _, s := range unseen {
-					p := point{actualMS(s), predict(s)}
-					if ratios[i] = append(ratios[i], p.predicted/p.actual); repeat == 0 {
-						results[i].points = append(results[i].points, p)
+				for j, s := range unseen {
+					r, p := &results[i], point{actualMS(s), predicted[name][j]}
+					if r.ratios = append(r.ratios, p.predicted/p.actual); repeat == 0 {
+						r.points = append(r.points, p)
 					}
 				}
 			}
 		}
 	}
 	options.Progress(options.Repeats*options.Folds, options.Repeats*options.Folds)
-	for i, m := range methods {
-		results[i].Method, results[i].Accuracy = m.name, timing.AccuracyOf(ratios[i])
+	for i := range results {
+		results[i].Accuracy = timing.AccuracyOf(results[i].ratios)
 	}
 	return results, nil
+}
+
+// predictFold names the peers' methods first, and ours last.
+func predictFold(ctx context.Context, seen, unseen []*timing.Sample, options EvalOptions) (names []string, predicted map[string][]float64, err error) {
+	predicted = map[string][]float64{}
+	if options.Peers != nil {
+		if predicted, err = options.Peers(seen, unseen); err != nil {
+			return nil, nil, err
+		}
+	}
+	names = slices.Sorted(maps.Keys(predicted))
+	for _, m := range methods {
+		predict, err := m.train(ctx, seen)
+		if err != nil {
+			return nil, nil, err
+		}
+		names = append(names, m.name)
+		for _, s := range unseen {
+			predicted[m.name] = append(predicted[m.name], predict(s))
+		}
+	}
+	return names, predicted, nil
 }
 
 func assignFolds(samples []*timing.Sample, options EvalOptions, random *rand.Rand) ([]int, error) {

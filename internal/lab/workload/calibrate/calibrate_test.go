@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -150,5 +152,38 @@ func TestAnEndpointIsSentTheSchemaAlone(t *testing.T) {
 	}
 	if _, _, err := run("wrong"); err == nil || !strings.Contains(err.Error(), "bad key") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestABusyEndpointIsAskedAgain(t *testing.T) {
+	conn, tables := open(t, true)
+	vet, err := NewVet(t.Context(), conn, tables)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var requests atomic.Int32
+	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		switch requests.Add(1) {
+		case 1:
+			w.Header().Set("Retry-After", "7")
+			w.WriteHeader(http.StatusTooManyRequests)
+		case 3:
+			_, _ = io.WriteString(w, `{"choices": [{"message": {"content": "SELECT * FROM pets"}}]}`)
+		default:
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	defer mock.Close()
+	var pauses []time.Duration
+	source, err := Endpoint{URL: mock.URL, Wait: func(_ context.Context, pause time.Duration, _ error) error {
+		pauses = append(pauses, pause)
+		return nil
+	}}.Source(tables, vet)
+	if err != nil {
+		t.Fatal(err)
+	}
+	measured, _, err := Run(t.Context(), conn, source, Options{Queries: 2, Timeout: 20 * time.Second})
+	if len(measured) != 1 || err == nil || !strings.Contains(err.Error(), "503") || fmt.Sprint(pauses) != "[7s 2s 1s 2s 4s 8s 16s 32s]" {
+		t.Errorf("%d queries, pauses %v, %v", len(measured), pauses, err)
 	}
 }

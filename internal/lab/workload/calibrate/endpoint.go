@@ -20,12 +20,16 @@ import (
 type Endpoint struct {
 	// URL is the API's base, such as http://127.0.0.1:11434/v1.
 	URL, Model, Key string
+	// Wait is called to back off from a busy endpoint.
+	Wait func(ctx context.Context, pause time.Duration, why error) error
 }
 
 const (
 	queriesPerRequest = 20
 	maxReply          = 4 << 20
 	requestTimeout    = 5 * time.Minute
+	// A busy endpoint is asked again so often, after pauses that double from a second.
+	retries, longestPause = 6, 2 * time.Minute
 )
 
 // themes vary the requests, which would otherwise bring the same queries.
@@ -68,7 +72,7 @@ func (e Endpoint) Source(tables []*dbschema.Table, vet *Vet) (Source, error) {
 	var waiting []string
 	return func(ctx context.Context) (string, error) {
 		if len(waiting) == 0 {
-			reply, err := e.ask(ctx, address.String(), fmt.Sprintf(
+			reply, err := e.askPatiently(ctx, address.String(), fmt.Sprintf(
 				"%s\nWrite %d different PostgreSQL SELECT statements for these tables, on this theme: %s. Use plausible constants and only "+
 					"built-in functions. End each with a semicolon, and put all of them in one code block. This is request %d: avoid the obvious.",
 				schema, queriesPerRequest, themes[requests%len(themes)], requests+1))
@@ -88,6 +92,34 @@ func (e Endpoint) Source(tables []*dbschema.Table, vet *Vet) (Source, error) {
 type chatMessage struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
+}
+
+// busyError is a status that may pass: 429 or 5xx.
+type busyError struct {
+	error
+	retryAfter time.Duration
+}
+
+func (e Endpoint) askPatiently(ctx context.Context, address, prompt string) (string, error) {
+	for try := 0; ; try++ {
+		reply, err := e.ask(ctx, address, prompt)
+		busy, isBusy := errors.AsType[*busyError](err)
+		if !isBusy || try == retries {
+			return reply, err
+		}
+		if err := e.Wait(ctx, min(max(time.Second<<try, busy.retryAfter), longestPause), err); err != nil {
+			return "", err
+		}
+	}
+}
+
+// retryAfter reads the header in either of its forms, seconds or a date.
+func retryAfter(header http.Header) time.Duration {
+	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return time.Until(date).Round(time.Second)
+	}
+	pause, _ := time.ParseDuration(header.Get("Retry-After") + "s")
+	return pause
 }
 
 func (e Endpoint) ask(ctx context.Context, address, prompt string) (string, error) {
@@ -114,6 +146,9 @@ func (e Endpoint) ask(ctx context.Context, address, prompt string) (string, erro
 		Error   struct{ Message string }
 	}
 	err = json.NewDecoder(io.LimitReader(response.Body, maxReply)).Decode(&reply)
+	if response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusInternalServerError {
+		return "", &busyError{fmt.Errorf("status %d %.300q", response.StatusCode, reply.Error.Message), retryAfter(response.Header)}
+	}
 	if response.StatusCode != http.StatusOK {
 		return "", fmt.Errorf("status %d %.300q: check --endpoint, --endpoint-model and PGMOAT_ENDPOINT_KEY", response.StatusCode, reply.Error.Message)
 	}
