@@ -6,7 +6,7 @@ FUZZTIME ?= 30s
 CHECKS ?= 10000
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build tools test demo bench fuzz explore clean
+.PHONY: build tools test test-race demo bench fuzz explore clean
 .PHONY: clients corpus test-clients lint lint-go lint-shell lint-clients
 
 build:
@@ -15,10 +15,19 @@ build:
 tools: build
 	@scripts/tools.sh postgresql pgbouncer haproxy
 
+WIRE_TESTS := ./internal/testkit/wiretest ./proxy/...
+
+# Many tests only wait for a server or a timer, so more run at once than there are
+# processors, and the longest package goes first. make lint does the vetting.
+GO_TEST = go test -timeout=30m -vet=off -p 4 -parallel 8 $(TESTFLAGS)
+
 test: tools
-	go test -timeout=30m $(TESTFLAGS) ./...
-	go test $(TESTFLAGS) -tags portable ./proxy
-	cd benchmarks && go test $(TESTFLAGS) .
+	$(GO_TEST) $(WIRE_TESTS) ./...
+	cd benchmarks && $(GO_TEST) .
+
+test-race: tools
+	$(GO_TEST) -race $(WIRE_TESTS) ./internal/daemon ./internal/guard ./internal/throttle
+	$(GO_TEST) -tags portable $(WIRE_TESTS)
 
 demo: build
 	@scripts/tools.sh postgresql

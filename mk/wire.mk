@@ -2,7 +2,7 @@
 
 .PHONY: test-long prometheus
 
-test: prometheus
+test test-race: prometheus
 
 prometheus:
 	@scripts/tools.sh prometheus

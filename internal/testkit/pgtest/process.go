@@ -25,6 +25,15 @@ const (
 	pollInterval = 10 * time.Millisecond
 )
 
+// Go raises its own soft limit on open files, but gives children the old one,
+// often 1,024, unless the program sets a limit itself. PgBouncer needs more.
+func init() {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil {
+		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit) // it is the limit in force
+	}
+}
+
 // A Process is a background program that does not outlive this one, even if
 // this one is killed. It has its own process group, so a Ctrl-C reaches only
 // the caller, which can then stop things in order.

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -57,6 +58,10 @@ func (p program) wantPeakBelow200MB() {
 
 func TestIdleConnectionsAreCheap(t *testing.T) {
 	server, count := pgtesting.Shared(t), scaled(5000)
+	var files syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) == nil && files.Cur < uint64(3*count) {
+		t.Fatalf("this test needs %d open files, and may have %d: raise the hard limit (ulimit -Hn)", 3*count, files.Cur)
+	}
 	// PgBouncer spares the server a process for each.
 	pool := pgtesting.PgBouncer(t, server, pgtest.BouncerOptions{Settings: map[string]string{
 		"pool_mode": "transaction", "max_client_conn": "6000", "auth_type": "trust",
