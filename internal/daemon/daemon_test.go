@@ -29,6 +29,7 @@ func write(t *testing.T, path, text string) {
 }
 
 func TestARefusedPolicyIsLoadedOnceTheFileThatItNamesIsThere(t *testing.T) {
+	t.Parallel()
 	f := start(t, "")
 	f.WritePolicy("baseline: baseline.yaml")
 	f.AwaitEvent("event.action", "reload-failed")

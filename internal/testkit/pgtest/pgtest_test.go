@@ -107,6 +107,7 @@ func TestSharedServerIsGoneWhenTheTestsEnd(t *testing.T) {
 }
 
 func TestServerDiesWithItsParent(t *testing.T) {
+	t.Parallel()
 	const childVariable = "PGTEST_DIE_AFTER_START"
 	if os.Getenv(childVariable) != "" {
 		server := pgtesting.Shared(t)

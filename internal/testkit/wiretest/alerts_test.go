@@ -89,6 +89,7 @@ scrape_configs: [{job_name: pgmoat, static_configs: [{targets: ["%s"]}]}]`, must
 }
 
 func TestEachPrometheusAlertIsRaisedByItsFault(t *testing.T) {
+	t.Parallel()
 	const rules = "../../../deploy/prometheus-alerts.yml"
 	var file struct {
 		Groups []struct{ Rules []struct{ Alert string } }

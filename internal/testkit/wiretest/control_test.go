@@ -87,6 +87,7 @@ func TestAQueuedClientCanCancelOrLeave(t *testing.T) {
 }
 
 func TestAVanishedClientsStatementIsCancelledAndItsSlotFreed(t *testing.T) {
+	t.Parallel()
 	s := newStack(t, throttleUpdates("concurrency: 1, max_wait: 10m"))
 	s.direct("CREATE FUNCTION slow_work() RETURNS void LANGUAGE sql AS 'SELECT pg_sleep(600)'")
 	gone := s.raw().send(query("UPDATE notes SET n = 1; SELECT slow_work()"))
@@ -97,6 +98,7 @@ func TestAVanishedClientsStatementIsCancelledAndItsSlotFreed(t *testing.T) {
 }
 
 func TestAStatementSeenToBeSlowIsThrottledNextTime(t *testing.T) {
+	t.Parallel()
 	s := newStack(t, "rules: [{name: slow, when: {min_predicted_time: 1s}, action: throttle, concurrency: 1}]")
 	c := s.raw()
 	// In one batch the server answers all three at once, after the slow one.
@@ -123,6 +125,7 @@ func TestATimeoutCancelsOnTheServer(t *testing.T) {
 }
 
 func TestATimeoutNeverHitsTheNextStatement(t *testing.T) {
+	t.Parallel()
 	s := newStack(t, "rules: [{name: short, when: {statement: [select]}, unless: {statement: [insert]}, timeout: 10ms}]")
 	s.direct("CREATE PROCEDURE pause() LANGUAGE sql AS 'SELECT pg_sleep(0.01)'")
 	c := s.raw()
@@ -139,6 +142,7 @@ func TestATimeoutNeverHitsTheNextStatement(t *testing.T) {
 }
 
 func TestAStatementThatIgnoresCancelsLosesItsConnection(t *testing.T) {
+	t.Parallel()
 	// Long enough for the function to have started, on a busy machine too.
 	s := newStack(t, strings.Replace(timeSelects, "100ms", "2s", 1))
 	s.direct(`CREATE FUNCTION stubborn() RETURNS void LANGUAGE plpgsql AS
@@ -157,6 +161,7 @@ func TestAStatementThatIgnoresCancelsLosesItsConnection(t *testing.T) {
 }
 
 func TestACapHoldsAcrossInstancesAndFallsBackToLocal(t *testing.T) {
+	t.Parallel()
 	locks := pgtesting.Start(t, pgtest.Options{})
 	policy := throttleUpdates("concurrency: 1, max_wait: 10m, fleet: true") + "\nfleet: {url: '" + locks.URL(locks.Addr, "postgres") + "'}"
 	s := newStack(t, policy)

@@ -191,6 +191,7 @@ func sameReply(guarded, plain string) bool {
 }
 
 func TestRandomSequencesGiveTheSameRepliesAndData(t *testing.T) {
+	t.Parallel()
 	const deferred = "CREATE TABLE deferred (n int UNIQUE DEFERRABLE INITIALLY DEFERRED)"
 	s := newStack(t, busyPolicy+"\nevents: {output: /dev/null}")
 	s.direct(deferred)

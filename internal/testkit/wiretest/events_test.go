@@ -28,6 +28,7 @@ func TestABlockEventTellsAnAnalystWhoWhatAndWhy(t *testing.T) {
 }
 
 func TestNoFormatHoldsAValueOrCanBeForged(t *testing.T) {
+	t.Parallel()
 	const logAll = "rules: [{name: all, when: {address: [127.0.0.1]}, action: log}]\n"
 	secrets := []string{
 		`SELECT 'planted', E'planted\n', $x$planted$x$, U&'planted', 987654321 /* planted */ -- planted`,

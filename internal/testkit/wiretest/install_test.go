@@ -24,6 +24,7 @@ func blocksAnAttack(t *testing.T, server *pgtest.Server, addr string) {
 }
 
 func TestTheProgramBlocksAnAttack(t *testing.T) {
+	t.Parallel()
 	server, path := pgtesting.Shared(t), *installed
 	if path == "" {
 		path = pgtesting.BuildFirewall(t)

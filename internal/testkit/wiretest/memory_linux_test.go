@@ -100,6 +100,7 @@ func (r *endlessRows) Read(p []byte) (int, error) {
 }
 
 func TestCopyStreamsInBothDirections(t *testing.T) {
+	t.Parallel()
 	server, rows := pgtesting.Shared(t), scaled(1_000_000)
 	database := pgtesting.Database(t, server, "CREATE TABLE sink (line text)")
 	p := startProgram(t, server.Addr, "")
@@ -112,6 +113,7 @@ func TestCopyStreamsInBothDirections(t *testing.T) {
 }
 
 func TestDistinctShapesFillOnlyTheCaches(t *testing.T) {
+	t.Parallel()
 	server := pgtesting.Shared(t)
 	p := startProgram(t, server.Addr, "")
 	c := dialRaw(t, server.URL(p.Addr, "postgres"))

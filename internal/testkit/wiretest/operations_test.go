@@ -73,6 +73,7 @@ func TestABadFileChangesNothing(t *testing.T) {
 }
 
 func TestAKubernetesLinkSwapReloads(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	publish := func(version, policy string) {
 		if err := os.Mkdir(filepath.Join(dir, version), 0o700); err != nil {
@@ -96,6 +97,7 @@ func TestAKubernetesLinkSwapReloads(t *testing.T) {
 }
 
 func TestAHalfSavedPolicyIsNotLoaded(t *testing.T) {
+	t.Parallel()
 	const start = "version: 1\nmode: enforce\n"
 	s := newStack(t, "mode: enforce\n"+noDeletes)
 	for i, half := range []string{start, "version: 1\n# edited\nmode: enforce"} {

@@ -35,6 +35,7 @@ func (s *stack) tool(addr, database, program string, args ...string) string {
 }
 
 func TestPostgreSQLsOwnToolsWork(t *testing.T) {
+	t.Parallel()
 	s := newStack(t, "")
 	s.tool(s.Addr(), s.database, "pgbench", "-i", "--foreign-keys")
 	for _, mode := range []string{"simple", "extended", "prepared"} {
@@ -200,6 +201,7 @@ func TestAStatementSentDuringLoginIsInspected(t *testing.T) {
 }
 
 func TestReplicationWorksAndItsSQLIsInspected(t *testing.T) {
+	t.Parallel()
 	server := pgtesting.Start(t, pgtest.Options{
 		Settings: map[string]string{"wal_level": "logical", "max_wal_senders": "5", "max_replication_slots": "5"},
 		HBA:      []string{"host replication all 127.0.0.1/32 scram-sha-256"},
@@ -229,6 +231,7 @@ func TestReplicationWorksAndItsSQLIsInspected(t *testing.T) {
 }
 
 func TestBeforeAndBehindPgBouncer(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"session", "transaction"} {
 		server := pgtesting.Shared(t)
 		settings := map[string]string{"pool_mode": mode}

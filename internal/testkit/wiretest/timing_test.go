@@ -90,6 +90,7 @@ func TestFastRunsDoNotHideAShapeWhoseTimeDependsOnItsValues(t *testing.T) {
 }
 
 func TestHistoryFollowsAQueryIntoItsWrappersAndTellsValuesApart(t *testing.T) {
+	t.Parallel()
 	s := newStack(t, blockSleeps)
 	conn := s.connect()
 	for _, sql := range []string{"SELECT pg_sleep(0.001)", "SELECT pg_sleep(1.3)", "SELECT pg_sleep(0.002)", "PREPARE other AS SELECT 1", "EXECUTE other"} {
@@ -108,6 +109,7 @@ func TestHistoryFollowsAQueryIntoItsWrappersAndTellsValuesApart(t *testing.T) {
 }
 
 func TestACursorsTimeBelongsToItsQuery(t *testing.T) {
+	t.Parallel()
 	conn := newStack(t, blockSleeps).connect()
 	for _, sql := range []string{"BEGIN", "DECLARE c CURSOR FOR SELECT pg_sleep(1.1)", "FETCH ALL FROM c", "DECLARE d CURSOR FOR SELECT 1", "FETCH ALL FROM d", "COMMIT"} {
 		mustExec(t, conn, sql)
@@ -199,6 +201,7 @@ func TestAModelThatIsOftenWrongStopsBlocking(t *testing.T) {
 }
 
 func TestStateSurvivesAKillAndHoldsNoValues(t *testing.T) {
+	t.Parallel()
 	server, state := pgtesting.Shared(t), filepath.Join(t.TempDir(), "state")
 	database := pgtesting.Database(t, server, schema)
 	options := pgtest.FirewallOptions{Program: pgtesting.BuildFirewall(t), Args: []string{"--state", state}, Files: map[string]string{"policy.yaml": blockSleeps}}

@@ -69,6 +69,7 @@ func wantText(t *testing.T, got, phrase string) {
 }
 
 func TestEachCellOfTheChannelBindingTable(t *testing.T) {
+	t.Parallel()
 	own, other := newCertificate(t), newCertificate(t)
 	server := pgtesting.Start(t, pgtest.Options{
 		TLSCert: own.cert, TLSKey: own.key,
@@ -144,6 +145,7 @@ func TestDirectTLSNeedsALPNAndNothingMayPrecedeTheHandshake(t *testing.T) {
 }
 
 func TestANewCertificateIsServedWithoutARestart(t *testing.T) {
+	t.Parallel()
 	old, renewed := newCertificate(t), newCertificate(t)
 	s := newStack(t, old.policy())
 	held := dialRaw(t, s.secureURL("verify-full&sslrootcert="+old.certFile))

@@ -90,6 +90,7 @@ func (in *installation) readiness() int {
 }
 
 func TestTwentyUpgradesFailNoTransaction(t *testing.T) {
+	t.Parallel()
 	in := install(t, "").start("")
 	in.await("started", 1)
 	// Each client stays until the table says so, and then ends with an error of its own.
