@@ -47,6 +47,7 @@ func newRootCommand() *cobra.Command {
 		newBenchCommand(),
 		newBaselineCommand(),
 		newDetectorCommand(),
+		newProfileCommand(),
 		newTimingCommand(),
 		newRecordCommand(),
 		newWhichCommand(),

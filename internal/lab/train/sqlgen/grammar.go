@@ -26,24 +26,31 @@ var grammarFiles embed.FS
 
 var weightPrefix = regexp.MustCompile(`^(\d+)\* `)
 
-// rules maps each name to its alternatives, each repeated as often as its weight.
-var rules = sync.OnceValue(func() map[string][]string {
-	table := map[string][]string{"nothing": {""}}
+// A grammar maps each name to its alternatives, each repeated as often as its weight.
+type grammar map[string][]string
+
+var rules = sync.OnceValue(func() grammar {
+	var all []byte
 	paths, _ := fs.Glob(grammarFiles, "grammar/*.txt") // the pattern is well formed
 	for _, path := range paths {
 		text, _ := grammarFiles.ReadFile(path) // Glob has just found it
-		name := ""
-		for line := range strings.Lines(string(text)) {
-			line = strings.TrimSuffix(line, "\n")
-			if alternatives, indented := strings.CutPrefix(line, "  "); indented {
-				table[name] = appendAlternatives(table[name], alternatives)
-			} else if !strings.HasPrefix(line, "#") {
-				name = strings.TrimSuffix(line, ":")
-			}
+		all = append(all, text...)
+	}
+	return parseGrammar(string(all))
+})
+
+func parseGrammar(text string) grammar {
+	table, name := grammar{"nothing": {""}}, ""
+	for line := range strings.Lines(text) {
+		line = strings.TrimSuffix(line, "\n")
+		if alternatives, indented := strings.CutPrefix(line, "  "); indented {
+			table[name] = appendAlternatives(table[name], alternatives)
+		} else if !strings.HasPrefix(line, "#") {
+			name = strings.TrimSuffix(line, ":")
 		}
 	}
 	return table
-})
+}
 
 func appendAlternatives(list []string, line string) []string {
 	for alternative := range strings.SplitSeq(line, " | ") {
@@ -63,12 +70,13 @@ func appendAlternatives(list []string, line string) []string {
 // It is for one goroutine.
 type Generator struct {
 	random *rand.Rand
+	rules  grammar
 	tagged map[string]string
 }
 
 // New returns a generator with the given seed.
 func New(seed uint64) *Generator {
-	return &Generator{random: rand.New(rand.NewPCG(seed, 0)), tagged: map[string]string{}}
+	return &Generator{random: rand.New(rand.NewPCG(seed, 0)), rules: rules(), tagged: map[string]string{}}
 }
 
 func pick[T any](g *Generator, from ...T) T { return from[g.random.IntN(len(from))] }
@@ -94,7 +102,7 @@ func (g *Generator) expand(template string) string {
 		text, known := g.tagged[reference]
 		if !known {
 			name, _, tagged := strings.Cut(reference, ":")
-			alternatives := rules()[name]
+			alternatives := g.rules[name]
 			if alternatives == nil {
 				panic(fmt.Sprintf("the grammar has no rule %q", name))
 			}

@@ -1,0 +1,72 @@
+// Package profiletrain trains the profile's forest on generated streams. The entry point is [Train].
+package profiletrain
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	"github.com/pgmoat/pgmoat/forest"
+	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/profile"
+)
+
+const (
+	trialsPerStream = 12
+	// honestWeight makes a change that either side might write a matter for the log, not for a block.
+	honestWeight = 2
+)
+
+// Train plays each stream to a profile of its own, and learns from the breakouts that the profile finds.
+func Train(ctx context.Context, seed uint64, streams int) (*forest.Forest, error) {
+	data, generator := forest.Dataset{Width: profile.Width}, sqlgen.New(seed)
+	for range streams {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		play(generator.Stream(trialsPerStream), &data)
+	}
+	options := forest.Options{Trees: 24, MaxDepth: 24, MinLeaf: 12, FeaturesPerSplit: 24, Seed: seed}
+	for feature := range profile.Rising {
+		options.Rising = append(options.Rising, feature)
+	}
+	return forest.Train(ctx, data, options)
+}
+
+func play(stream sqlgen.Stream, data *forest.Dataset) {
+	var found []profile.Features
+	p := profile.New(profile.Options{Score: func(f *profile.Features) float64 {
+		found = append(found, *f)
+		return 0
+	}})
+	client := p.Open("app", "app", netip.Addr{}, time.Now)
+	defer client.Close()
+	for _, past := range stream.History {
+		in := profile.CaseOf(past.SQL)
+		for range past.Runs {
+			if !client.Ran(in.Input) {
+				verdict := client.Judge(in)
+				client.Learn(in, &verdict, false)
+			}
+		}
+	}
+	for label, texts := range [...][]string{stream.Honest, stream.Attacks} {
+		for _, sql := range texts {
+			in := profile.CaseOf(sql)
+			if found = found[:0]; client.Knows(in.Form) {
+				continue
+			}
+			client.Judge(in)
+			// The worst reading of a text decides, so each reading of an honest one must pass, and one of an attack fail.
+			for i, features := range found {
+				weight := float32(honestWeight)
+				if label == 1 {
+					weight = 1 / float32(len(found))
+				} else if i > 0 {
+					weight /= 2
+				}
+				data.X, data.Y, data.Weights = append(data.X, features[:]...), append(data.Y, float32(label)), append(data.Weights, weight)
+			}
+		}
+	}
+}

@@ -1,0 +1,183 @@
+package profile
+
+import (
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
+
+const (
+	// Past exactRuns, a statement's runs are sampled, so that its connections
+	// share no write. A prime falls in step with no client's loop.
+	exactRuns, sampleEvery = 1024, 61
+	// maxRemembered bounds the statements that one connection is known to have run.
+	maxRemembered = 2048
+	// A change takes over once it has come for takeoverTime, and takeoverRuns times, without its usual statement.
+	takeoverRuns, takeoverTime = 20, time.Minute
+)
+
+// Input is one text from a client.
+type Input struct {
+	Form    *Form
+	SQL     []byte
+	Dialect sqltext.Dialect
+}
+
+// Client is one connection, for one goroutine at a time.
+type Client struct {
+	ran  map[key]*statement
+	tick uint32
+
+	profile *Profile
+	name    roleName
+	address netip.Addr
+	now     func() time.Time
+	opened  time.Time
+	// turn counts the times that its address has replaced a short connection.
+	turn uint16
+}
+
+// Open starts a connection, which must be closed.
+func (p *Profile) Open(user, database string, address netip.Addr, now func() time.Time) *Client {
+	c := &Client{profile: p, name: roleName{user, database}, address: address, now: now, opened: now()}
+	c.turn = p.senders.open(c)
+	return c
+}
+
+// Close ends a connection.
+func (c *Client) Close() { c.profile.senders.close(c) }
+
+// Ran counts a run of a statement that the role is known to send. It reports
+// false for any other, which is for [Client.Judge]. It allocates nothing once
+// the connection has run the statement.
+func (c *Client) Ran(in Input) bool {
+	s := c.ran[in.Form.key]
+	if s == nil || s.evicted.Load() {
+		if s = c.lookUp(in.Form.key); s == nil {
+			return false
+		}
+		c.remember(s)
+	}
+	if s.doubt != nil && s.doubt.returns(s, c) {
+		c.profile.forget(c.name, s)
+		return false
+	}
+	c.count(s, &in)
+	return true
+}
+
+// Knows reports whether the role is known to send a statement. It counts nothing.
+func (c *Client) Knows(form *Form) bool { return c.lookUp(form.key) != nil }
+
+func (c *Client) lookUp(k key) *statement {
+	c.profile.mu.RLock()
+	defer c.profile.mu.RUnlock()
+	if s := c.profile.roles[c.name].find(k); s != nil && s.standing != suspect {
+		return s
+	}
+	return nil
+}
+
+func (r *role) find(k key) *statement {
+	if r == nil {
+		return nil
+	}
+	return r.statements[k]
+}
+
+func (c *Client) remember(s *statement) {
+	if c.ran == nil {
+		c.ran = map[key]*statement{}
+	}
+	if len(c.ran) >= maxRemembered {
+		if s.runs.Load()+1 < UsualRuns {
+			return
+		}
+		const drawn = 8
+		least, n := s, 0
+		for _, other := range c.ran {
+			if least == s || other.evicted.Load() || !least.evicted.Load() && other.runs.Load() < least.runs.Load() {
+				least = other
+			}
+			if n++; n == drawn {
+				break
+			}
+		}
+		delete(c.ran, least.key)
+	}
+	c.ran[s.key] = s
+	c.profile.senders.visit(c, s.key)
+}
+
+func (c *Client) count(s *statement, in *Input) {
+	step := uint64(1)
+	if s.watched.Load() {
+		s.watched.Store(false)
+	} else if s.runs.Load() >= exactRuns {
+		if c.tick++; c.tick%sampleEvery != 0 {
+			return
+		}
+		step = sampleEvery
+	}
+	s.last.Store(c.now().Unix())
+	s.sample(in)
+	if s.runs.Add(step) == UsualRuns {
+		p := c.profile
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if !s.evicted.Load() && s.standing != suspect {
+			p.role(c.name).list(s)
+		}
+	}
+}
+
+func (p *Profile) forget(name roleName, s *statement) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if r := p.roles[name]; !s.evicted.Load() {
+		p.remove(r, s)
+		r.dropEvicted()
+	}
+}
+
+// doubt follows a suspect change beside its usual statement, to tell a release from an attack.
+type doubt struct {
+	usual *statement
+	// arrived is when the change first came, and since when it first came after the usual statement's last run.
+	arrived, since time.Time
+	// streak counts its runs from then on.
+	streak int
+	// usualRuns is the usual statement's count at that time.
+	usualRuns atomic.Uint64
+	// beside is set once the usual statement has run after the change arrived.
+	beside bool
+	// pooled is set if it took over on connections that had run the usual statement.
+	pooled bool
+}
+
+// arrive notes one more run of the change. It needs the write lock.
+func (d *doubt) arrive(now time.Time) {
+	if runs := d.usual.runs.Load(); d.usualRuns.Swap(runs) != runs || d.streak == 0 {
+		d.beside, d.since, d.streak = d.beside || d.streak > 0, now, 0
+	}
+	d.streak++
+	d.usual.watched.Store(true)
+}
+
+// outlasted reports whether the usual statement has been silent for longer than chance allows.
+func (d *doubt) outlasted(now time.Time) bool {
+	gap := time.Duration(d.usual.last.Load()-d.usual.first) * time.Second / time.Duration(max(d.usual.runs.Load(), 1))
+	return now.Sub(d.since) >= max(takeoverTime, takeoverRuns*gap)
+}
+
+// returns reports whether a change that took over was no release after all: it
+// comes from the old code's own connection, or the usual statement is back and runs more.
+func (d *doubt) returns(change *statement, c *Client) bool {
+	since := d.usual.runs.Load() - d.usualRuns.Load()
+	oldCode := !c.opened.After(d.arrived) && c.ran[d.usual.key] != nil && (!d.pooled || since > 0)
+	return (oldCode || since > change.runs.Load()) && d.lasts(c.now())
+}
+
+func (d *doubt) lasts(now time.Time) bool { return now.Sub(d.arrived) < 24*time.Hour }

@@ -1,0 +1,297 @@
+package profile
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+)
+
+// The scores from which a change teaches nothing, is logged and is blocked. The last two are the default policy's.
+const (
+	harmlessBelow = 0.25
+	logFrom       = 0.5
+	blockFrom     = 0.8
+)
+
+// Case is a text that [Client.Ran] did not know, with what others say of it.
+type Case struct {
+	Input
+	// Text is scratch space. After a verdict with a score or a proof, it holds the lexed text.
+	Text *sqlsyntax.Text
+	// Seeds are the role's shapes in the baseline.
+	Seeds []*Seeds
+	// Blocked is set if the text alone is an attack.
+	Blocked bool
+	// OnlySeeds leaves out all that has been learned.
+	OnlySeeds bool
+	// Supposed judges the text as if its connection had run every usual statement.
+	Supposed bool
+}
+
+// CaseOf returns the case of a text in the default dialect, with memory of its own.
+func CaseOf(sql string) Case {
+	in := Case{Input: Input{SQL: []byte(sql), Form: new(Form)}, Text: new(sqlsyntax.Text)}
+	if in.Text.Lex(in.SQL, in.Dialect) == nil {
+		*in.Form, _ = formOf(in.Text)
+	}
+	return in
+}
+
+func formOf(t *sqlsyntax.Text) (Form, []sqltext.ShapeMark) {
+	var marks []sqltext.ShapeMark
+	shape := t.AppendMarkedShape(nil, &marks)
+	return NewForm(&t.Text, sqltext.ShapeIDOf(shape), string(shape), marks), marks
+}
+
+// Verdict is what the profile adds to a text's own score.
+type Verdict struct {
+	// Score is 0 unless the text breaks out of a usual statement.
+	Score float64
+	// Reason holds nothing of the text. It is a phrase, and Usual the shape of that statement.
+	Reason, Usual string
+	// Start and End are the bytes of the lexed text that were added.
+	Start, End int
+	// Proof is set if the text proves a place injectable.
+	Proof *Place
+	// Stray is set if the text is a usual statement but for a stray quote or bracket.
+	Stray bool
+
+	words    words
+	breakout *breakout
+	// risk is the score that the change would have if it surely came from the usual statement's code.
+	risk float64
+}
+
+// Judge compares a text with the role's usual statements. It learns nothing.
+func (c *Client) Judge(in Case) Verdict {
+	v := Verdict{words: wordsOf(in.Form.shape, in.Form.rows, nil)}
+	p := c.profile
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	comp := &comparison{t: &in.Text.Text, words: v.words, text: v.words.String()}
+	if r := p.roles[c.name]; r != nil && !in.OnlySeeds {
+		comp.role, comp.tables = r, []*table{&r.table}
+	}
+	for _, seeds := range in.Seeds {
+		comp.tables = append(comp.tables, &seeds.table)
+	}
+	hidden := v.words.at(len(v.words)-1) == shapeRest
+	if (hidden || in.Form.open || in.Form.touching || !v.words.balanced()) && comp.repair(&in, c, &v) {
+		return v
+	}
+	hosts := comp.findHosts(in.Form.commented || hidden)
+	if len(hosts) == 0 || !comp.read(&in) {
+		return v
+	}
+	var worst *breakout
+	for _, host := range hosts {
+		found := comp.breakouts(host)
+		if hidden {
+			found = comp.hiddenBreakout(host)
+		}
+		for _, b := range found {
+			comp.describe(b)
+			b.score = p.options.Score(&b.features)
+			score, risk := c.weigh(comp, b, &in)
+			if worst == nil || score > v.Score || score == v.Score && b.score > worst.score {
+				worst, v.Score, v.risk = b, score, risk
+			}
+		}
+	}
+	if worst != nil {
+		v.breakout, v.Reason, v.Usual = worst, "a usual statement "+worst.features.reason(), worst.usual.text
+		if worst.usual.seeded {
+			v.Reason = "a known statement " + worst.features.reason()
+		}
+		if v.Start, v.End = comp.added(worst); v.risk > worst.score && worst.score < blockFrom {
+			v.Reason = "a place that was proved injectable holds more than a value"
+		}
+		if in.Blocked && !hidden && !in.OnlySeeds && worst.score >= logFrom {
+			v.Proof = worst.place(c)
+		}
+	}
+	return v
+}
+
+// findHosts gathers the neighbours, and returns those that are worth comparing.
+func (c *comparison) findHosts(cut bool) (hosts []neighbour) {
+	var total uint64
+	for _, t := range c.tables {
+		usual, rare := t.neighbours(t.usual, c.text, usualReach, cut), t.neighbours(t.rare, c.text, rareReach, cut)
+		c.near = slices.Concat(c.near, usual, rare)
+		hosts = slices.Concat(hosts, usual[:min(len(usual), usualTried)], rare[:min(len(rare), rareTried)])
+	}
+	for i, host := range hosts {
+		// What the role has been seen to bind is no place, whatever a baseline leaves open.
+		if live := c.role.find(host.key); host.seeded && live != nil && live.standing != suspect {
+			hosts[i].statement = live
+		}
+	}
+	for _, n := range c.near {
+		if total += n.ran; n.seeded || total >= UsualRuns {
+			return hosts
+		}
+	}
+	return nil
+}
+
+// read lexes the text, to tie its words to their tokens.
+func (c *comparison) read(in *Case) bool {
+	if in.Text.Lex(in.SQL, in.Dialect) != nil {
+		return false
+	}
+	var marks []sqltext.ShapeMark
+	shape := string(in.Text.AppendMarkedShape(nil, &marks))
+	c.words = wordsOf(shape, in.Form.rows, marks)
+	const maxCuts = 16
+	after := 0
+	for i, comment := range c.t.Comments {
+		for next := int32(c.t.TokenAfter(comment.Start)); after+1 < len(c.words) && c.words[after+1].token < next; {
+			after++
+		}
+		// The comment that cuts is the last of its line, so the latest are kept.
+		if mayCut(c.t, i) {
+			c.cuts = append(c.cuts[max(len(c.cuts)-maxCuts+1, 0):], cutPoint{after, comment})
+		}
+	}
+	return len(c.words) > 0
+}
+
+// hiddenBreakout is for a text whose shape ends early because its quotes are in
+// doubt. All that is hidden counts as input at a later place, which cuts the rest.
+func (c *comparison) hiddenBreakout(usual neighbour) []*breakout {
+	host, shown := usual.words(), len(c.words)-1
+	for i := max(shown-1, 0); i < len(host) && host.has(0, c.words[:shown]); i++ {
+		b := &breakout{usual: usual, host: host, holes: []span{{i, i + 1}}, fills: []span{{max(shown-1, 0), shown + 1}}, cut: true, dropped: host[i+1:]}
+		if host[i].text == sqltext.ShapeValue && b.held(b.holes[0])&varied != 0 && c.weighPlace(b) {
+			return []*breakout{b}
+		}
+	}
+	return nil
+}
+
+// weigh applies the guard, and then the evidence that the change comes from the usual statement's own code.
+func (c *Client) weigh(comp *comparison, b *breakout, in *Case) (score, risk float64) {
+	risk = b.score
+	guard := comp.role.guardAt(b)
+	guarded := guard != nil && guard.holds(c.now())
+	if guarded && !comp.passesGuard(b) {
+		risk = max(risk, 0.99)
+	}
+	if in.Supposed || b.usual.seeded || slices.ContainsFunc(b.family, func(s *statement) bool { return c.ran[s.key] != nil }) {
+		return risk, risk
+	}
+	// A restart looks like one more short connection. So an edit that any developer might
+	// make is given the benefit of the doubt until the usual statement has run after it.
+	proved := guarded && b.score >= logFrom
+	if proved || c.profile.senders.stillRuns(c, b.family) {
+		if s := comp.role.find(in.Form.key); !b.isPlainEdit() || !proved && s != nil && s.doubt != nil && s.doubt.ranBeside() {
+			return risk, risk
+		}
+		if proved && c.profile.senders.stillRuns(c, b.family) {
+			return risk, risk
+		}
+	}
+	return min(risk, logFrom), risk
+}
+
+func (d *doubt) ranBeside() bool { return d.beside || d.usual.runs.Load() != d.usualRuns.Load() }
+
+// isPlainEdit reports whether the change only adds conditions on other columns after a number, as the application would spell them.
+func (b *breakout) isPlainEdit() bool {
+	f := &b.features
+	return !f.has(atString, atName, cuts, stacks, unites, subquery, constant, retests, computes, replaces, secret, leavesBracket, testsAgain, unlike, innerComment, measures, casts)
+}
+
+// added returns the bytes of the first fill, without the value that it starts with.
+func (c *comparison) added(b *breakout) (start, end int) {
+	fill := b.fills[0]
+	first, end := c.token(fill.from), len(c.t.SQL)
+	if start = int(first.Start); c.at(fill.from) == sqltext.ShapeValue {
+		start = int(first.End)
+	}
+	if fill.to < len(c.words) && c.words[fill.to].token >= 0 {
+		end = max(int(c.token(fill.to).Start), start)
+	}
+	text := c.t.SQL[start:end]
+	start += len(text) - len(bytes.TrimLeft(text, " \t\r\n"))
+	return start, start + len(bytes.TrimSpace(text))
+}
+
+// Learn adds a judged text to the profile. stopped says that a rule on the score
+// would block it. It returns the place that the text proves injectable, if that is news.
+func (c *Client) Learn(in Case, v *Verdict, stopped bool) (proved *Place) {
+	p, now := c.profile, c.now()
+	p.mu.Lock()
+	if v.Proof != nil && (stopped || v.Stray) {
+		proved = p.guard(c.name, v.Proof)
+	}
+	var s *statement
+	if !v.Stray && !in.Form.open && v.words.at(len(v.words)-1) != shapeRest && (!in.Blocked || !stopped) {
+		s = c.admit(&in, v, stopped)
+	}
+	known := s != nil && s.standing != suspect
+	p.mu.Unlock()
+	if known {
+		c.remember(s)
+		c.count(s, &in.Input)
+	} else if s != nil {
+		s.last.Store(now.Unix())
+	}
+	return proved
+}
+
+// admit stores the text's statement with the standing that it has earned. It needs the write lock.
+func (c *Client) admit(in *Case, v *Verdict, stopped bool) *statement {
+	p, now, b := c.profile, c.now(), v.breakout
+	earned := suspect
+	switch {
+	case b == nil:
+		earned = original
+	case v.risk < harmlessBelow:
+		earned = harmless
+	case v.risk < logFrom, v.Score >= blockFrom && !stopped: // the policy has an exception for it
+		earned = tolerated
+	}
+	s := p.roles[c.name].find(in.Form.key)
+	if s != nil && s.standing != suspect {
+		return s
+	}
+	if s != nil && earned == suspect {
+		s.sample(&in.Input)
+		if s.doubt.arrive(now); !c.takesOver(s, v, stopped) {
+			return s
+		}
+		earned = tolerated
+	}
+	fresh := newStatement(in.Form.key, in.Form.shape, in.Form.rows, v.words, now.Unix())
+	if fresh.standing = earned; s != nil {
+		p.remove(p.roles[c.name], s)
+		fresh.places = s.places
+		if s.runs.Load() < UsualRuns && v.risk >= logFrom && (stopped || v.Score < blockFrom) {
+			fresh.doubt, s.doubt.pooled = s.doubt, stopped
+		}
+		fresh.runs.Store(uint64(min(s.doubt.streak, UsualRuns-1)))
+	} else if earned == suspect {
+		fresh.doubt = &doubt{usual: b.usual.statement, arrived: now}
+		fresh.doubt.arrive(now)
+		fresh.sample(&in.Input)
+	}
+	p.add(c.name, fresh, v.words, now)
+	return fresh
+}
+
+// takesOver reports whether a suspect has become a statement in its own right.
+// One that was only ever worth logging has been logged enough by then.
+func (c *Client) takesOver(s *statement, v *Verdict, stopped bool) bool {
+	if v.risk < blockFrom && !v.breakout.features.has(widens) {
+		return s.runs.Add(1) >= UsualRuns
+	}
+	if s.doubt.streak < takeoverRuns || v.breakout.usual.seeded || v.breakout.features.has(cuts) {
+		return false
+	}
+	// Behind a pooler, a release comes on the old code's connections.
+	return !stopped || s.varies() && s.doubt.outlasted(c.now()) && !v.breakout.features.has(sensitive)
+}
