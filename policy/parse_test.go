@@ -122,7 +122,7 @@ func TestStarterActsAsTheDefault(t *testing.T) {
 	for _, r := range got.Rules {
 		r.Line = 0
 	}
-	if got.Hash = want.Hash; !reflect.DeepEqual(got, want) {
+	if got.File, got.Hash = "", want.Hash; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)
 	}
 	uncommented := regexp.MustCompile(`(?m)^( *)#(\S|  )`).ReplaceAllString(string(Starter()), "$1$2")

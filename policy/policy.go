@@ -26,8 +26,8 @@ type Policy struct {
 	Rules []*Rule
 	// ConnectionRules holds the enabled entries of refuse_connections.
 	ConnectionRules []*Rule
-	// Hash is the SHA-256 of the file, in hex.
-	Hash string
+	// File is the file's name, or empty for the default policy. Hash is its SHA-256, in hex.
+	File, Hash string
 
 	exempt alternatives
 }
@@ -51,7 +51,7 @@ func Starter() []byte { return bytes.Clone(starter) }
 
 // Default returns the policy in force when there is no file.
 func Default() *Policy {
-	p, err := Parse("default policy", []byte("version: 1\n"))
+	p, err := Parse("", []byte("version: 1\n"))
 	if err != nil {
 		panic(err) // the text above is constant
 	}
@@ -70,7 +70,7 @@ func Parse(name string, text []byte) (*Policy, error) {
 	}
 	p.resolvePaths(filepath.Dir(name))
 	sum := sha256.Sum256(text)
-	p.Hash = hex.EncodeToString(sum[:])
+	p.File, p.Hash = name, hex.EncodeToString(sum[:])
 	return p, nil
 }
 

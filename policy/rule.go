@@ -237,6 +237,14 @@ func buildRules(entries []ruleEntry, searchPath []string) ([]*Rule, error) {
 			rules = append(rules, e.build(searchPath))
 		}
 	}
+	// A shape that injection allows has been reviewed, so it is not suspicious either.
+	if len(rules) > 1 && rules[0].Name == InjectionRule && rules[1].Name == SuspiciousRule {
+		for _, unless := range rules[0].unless {
+			if unless.excuses = &rules[1].when; unless.tests&testShape != 0 {
+				rules[1].unless = append(rules[1].unless, unless)
+			}
+		}
+	}
 	return rules, nil
 }
 

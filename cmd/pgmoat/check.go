@@ -29,6 +29,7 @@ type checkCommand struct {
 	asJSON   bool
 	marker   string
 
+	policy  *policy.Policy
 	checker *guard.Checker
 	canary  *canary.Canary
 	out     *bufio.Writer
@@ -89,7 +90,7 @@ func (c *checkCommand) run(paths []string, stdout, stderr io.Writer) error {
 	}
 	g := guard.New(rules, guard.Options{})
 	defer g.Close()
-	c.checker, c.out = g.NewChecker(), bufio.NewWriterSize(stdout, 64<<10)
+	c.policy, c.checker, c.out = rules.Policy, g.NewChecker(), bufio.NewWriterSize(stdout, 64<<10)
 	c.lines = json.NewEncoder(c.out)
 	c.lines.SetEscapeHTML(false)
 	defer c.out.Flush()
@@ -142,6 +143,8 @@ type finding struct {
 	Statement string `json:"statement,omitempty"`
 	Span      string `json:"span,omitempty"`
 	Allow     string `json:"allow,omitempty"`
+	// Command does what pasting Allow would, and keeps exceptions added since.
+	Command string `json:"allow_command,omitempty"`
 }
 
 func (c *checkCommand) check(file string, record *stmtfile.Record) error {
@@ -208,9 +211,12 @@ func (c *checkCommand) describe(v *guard.Verdict, outcome canary.Outcome) *findi
 		if f.Rule, f.Reason = e.Rule, e.Reason; e.Statement != nil {
 			f.Statement, f.Span, f.Allow = e.Statement.Text, e.Statement.Span, e.Statement.Allow
 		}
+		if f.Allow != "" || f.Rule == policy.SuspiciousRule {
+			f.Command = c.policy.AllowCommand(f.Rule, f.Shape)
+		}
 	}
 	if outcome == canary.Escaped {
-		f.Rules, f.Rule, f.Span, f.Allow = append(f.Rules, canaryRule), canaryRule, "", ""
+		f.Rules, f.Rule, f.Span, f.Allow, f.Command = append(f.Rules, canaryRule), canaryRule, "", "", ""
 		f.Reason = "the canary has left its string: pass that input as a parameter"
 		f.Statement = c.checker.Masked()
 	}
@@ -229,7 +235,7 @@ func (f *finding) print(out io.Writer) error {
 		what += " from the " + f.DecidedBy
 	}
 	_, err := fmt.Fprintf(out, "%s:%d: %s\n", f.File, f.Line, what)
-	for _, detail := range [][2]string{{"statement", f.Statement}, {"suspect", f.Span}, {"why", f.Reason}, {"to allow", f.Allow}} {
+	for _, detail := range [][2]string{{"statement", f.Statement}, {"suspect", f.Span}, {"why", f.Reason}, {"to allow", f.Command}} {
 		if detail[1] != "" {
 			fmt.Fprintf(out, "  %-9s  %s\n", detail[0], detail[1])
 		}

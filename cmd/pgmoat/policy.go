@@ -21,13 +21,13 @@ import (
 func newPolicyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "policy",
-		Short: "Start or check a policy file",
+		Short: "Start, check or add an exception to a policy file",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("policy needs a command: init or validate")
+			return errors.New("policy needs a command: init, validate or allow")
 		},
 	}
-	cmd.AddCommand(newPolicyInitCommand(), newPolicyValidateCommand())
+	cmd.AddCommand(newPolicyInitCommand(), newPolicyValidateCommand(), newPolicyAllowCommand())
 	return cmd
 }
 
