@@ -80,6 +80,24 @@ func visitBank(t *testing.T, console, bank string) {
 	}
 	analyst.AwaitText(".rows", "repeated-transfers")
 
+	// Neither a reload nor the switch sends money twice.
+	for _, again := range []string{"location.reload()", "document.querySelector('#switch').click()", "document.querySelector('#switch').click()"} {
+		browsertest.Eval[bool](visitor, "document.body.dataset.old = 'yes', "+again+", true")
+		visitor.Await("!document.body.dataset.old")
+		visitor.AwaitText("#balance", "580.00")
+	}
+	try("Send 7,500", "Refused by the database", "does not hold that much")
+	visitor.CheckLayout("bank-refused")
+	for _, c := range [][4]string{
+		{"bo", "-50", "Refused by the database", "at least 0.01"}, {"nobody", "5", "Refused by the database", "no such customer"},
+		{"bo", "", "Refused by the bank", "Nothing was sent"}, {"bo", "five", "Refused by the database", "could not make sense"},
+	} {
+		browsertest.Eval[bool](visitor, fmt.Sprintf("(f => (f.payee.value = %q, f.amount.value = %q, f.submit(), true))(document.forms.transfer)", c[0], c[1]))
+		visitor.AwaitText("#result", c[3])
+		visitor.AwaitText("#result h2", c[2])
+		visitor.AwaitText("#balance", "580.00")
+	}
+
 	attacks := [][2]string{{"Log in as everyone", "1881"}, {"Skip Chen's password", "96000"}, {"Read the passwords", "tiramisu"}, {"Read the cards", "1881"}}
 	for _, attack := range attacks {
 		try(attack[0], "Blocked", "42501")

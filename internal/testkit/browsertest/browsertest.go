@@ -148,6 +148,7 @@ func (b *Browser) CheckLayout(name string) {
 		width        int64
 	}{{"narrow", "dark", 360}, {"wide", "light", 1280}} {
 		Run(b, chromedp.EmulateViewport(screen.width, 800))
+		b.Await(fmt.Sprint("document.readyState === 'complete' && visualViewport.width <= ", screen.width))
 		if Eval[bool](b, "document.documentElement.scrollWidth > innerWidth") {
 			b.tb.Errorf("%s overflows a %s screen", name, screen.name)
 		}

@@ -4,6 +4,7 @@
 package bank
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"embed"
@@ -15,9 +16,11 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/maypok86/otter/v2"
 
 	"github.com/pgmoat/pgmoat/internal/console"
 	"github.com/pgmoat/pgmoat/internal/testkit/pgtest"
@@ -33,6 +36,7 @@ var (
 
 const (
 	maxForm, maxRows, maxMessage = 16 << 10, 50, 1 << 20
+	maxViews                     = 200
 	patience                     = 15 * time.Second
 )
 
@@ -52,11 +56,13 @@ type Bank struct {
 	options  Options
 	password string
 	http     *http.Server
+	// views holds the answers to forms, so that reloading one sends nothing again.
+	views *otter.Cache[string, view]
 }
 
 // Start makes the bank's data and an unprivileged role, and serves its page until [Bank.Close].
 func Start(ctx context.Context, options Options) (*Bank, error) {
-	b := &Bank{options: options, password: rand.Text()}
+	b := &Bank{options: options, password: rand.Text(), views: otter.Must(&otter.Options[string, view]{MaximumSize: maxViews})}
 	if err := options.Server.CreateDatabase(ctx, "bank"); err != nil {
 		return nil, err
 	}
@@ -68,8 +74,8 @@ func Start(ctx context.Context, options Options) (*Bank, error) {
 		return nil, err
 	}
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /{$}", b.visit)
-	routes.HandleFunc("POST /{$}", b.visit)
+	routes.HandleFunc("GET /{$}", b.show)
+	routes.HandleFunc("POST /{$}", b.submit)
 	routes.Handle("GET /bank.css", http.FileServerFS(files))
 	routes.HandleFunc("GET /favicon.ico", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
 	b.URL = "http://" + listener.Addr().String() + "/"
@@ -86,38 +92,65 @@ type view struct {
 	Forms     []form
 	Console   string
 	Protected bool
+	Balance   string
 	// Values holds the fields of the form that was sent.
 	Values map[string]string
 	Result *result
 }
 
 type result struct {
-	Form, SQL, Message string
-	// Event is the id that the firewall gave if it blocked the statement.
-	Event   string
-	Columns []string
-	Rows    [][]string
+	// Heading says who had the last word, Message what that was, and Detail how the server put it.
+	Form, Heading, SQL, Message, Detail string
+	// Event is the id that the firewall gave if it stopped the statement.
+	Event string
+	// Repeatable is set if sending the same input again does no harm.
+	Repeatable bool
+	Columns    []string
+	Rows       [][]string
 }
 
-// visit runs a statement only for a POST, since another site may link here.
-func (b *Bank) visit(w http.ResponseWriter, r *http.Request) {
+func (b *Bank) show(w http.ResponseWriter, r *http.Request) {
+	v, _ := b.views.GetIfPresent(r.URL.Query().Get("answer"))
+	v.Forms, v.Console = forms, b.options.Console
+	balance := result{SQL: "SELECT to_char(balance, 'FM999,999,990.00') FROM customers WHERE name = 'ann'"}
+	if b.run(r.Context(), false, &balance) == nil && len(balance.Rows) == 1 {
+		v.Balance = balance.Rows[0][0]
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_ = page.Execute(w, v) // the reader has gone
+}
+
+// submit alone runs what a visitor gave, since another site may link here.
+func (b *Bank) submit(w http.ResponseWriter, r *http.Request) {
 	if err := r.ParseForm(); err != nil {
 		http.Error(w, "the form cannot be read: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	v := view{Forms: forms, Console: b.options.Console, Protected: r.PostForm.Get("route") == "firewall", Values: map[string]string{}}
+	v := view{Protected: r.PostForm.Get("route") == "firewall", Values: map[string]string{}}
 	if i := slices.IndexFunc(forms, func(f form) bool { return f.Name == r.PostForm.Get("form") }); i >= 0 {
-		f := forms[i]
-		f.fill(v.Values, r.PostForm)
-		v.Result = &result{Form: f.Name, SQL: f.statement(func(name string) string { return v.Values[name] })}
-		if err := b.run(r.Context(), v.Protected, v.Result); err != nil {
-			v.Result.fail(err)
-		} else if len(v.Result.Rows) == 0 {
-			v.Result.Message = f.none
-		}
+		forms[i].fill(v.Values, r.PostForm)
+		v.Result = b.answer(r.Context(), forms[i], &v)
 	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	_ = page.Execute(w, v) // the reader has gone
+	id := rand.Text()
+	b.views.Set(id, v)
+	http.Redirect(w, r, "/?answer="+id, http.StatusSeeOther)
+}
+
+func (b *Bank) answer(ctx context.Context, f form, v *view) *result {
+	if i := slices.IndexFunc(f.Fields, func(field field) bool { return strings.TrimSpace(v.Values[field.Name]) == "" }); i >= 0 && f.Writes {
+		return &result{Heading: "Refused by the bank", Message: "Fill in “" + f.Fields[i].Label + "”. Nothing was sent."}
+	}
+	out := &result{Form: f.Name, Heading: "Sent straight to the database", SQL: f.statement(func(name string) string { return v.Values[name] })}
+	if v.Protected {
+		out.Heading = "Passed through pgmoat"
+	}
+	err := b.run(ctx, v.Protected, out)
+	if out.Repeatable = !f.Writes || err != nil; err != nil {
+		out.fail(err)
+	} else if len(out.Rows) == 0 {
+		out.Message = f.none
+	}
+	return out
 }
 
 func (f form) fill(values map[string]string, sent url.Values) {
@@ -174,10 +207,16 @@ func (r *result) read(rows *pgconn.ResultReader) {
 var eventID = regexp.MustCompile(`^pgmoat:.*\b([0-9a-f]{16})\b`)
 
 func (r *result) fail(err error) {
-	r.Message, r.Rows = err.Error(), nil
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		if match := eventID.FindStringSubmatch(refusal.Message); match != nil {
-			r.Event = match[1]
-		}
+	r.Detail, r.Rows = err.Error(), nil
+	refusal, fromServer := errors.AsType[*pgconn.PgError](err)
+	switch _, unreached := errors.AsType[*pgconn.ConnectError](err); {
+	case unreached:
+		r.Heading, r.Message, r.SQL = "Nothing was sent", "The bank could not connect.", ""
+	case !fromServer:
+		r.Heading, r.Message, r.Repeatable = "No answer", "The connection failed before the answer came.", false
+	case eventID.MatchString(refusal.Message):
+		r.Heading, r.Message, r.Event = "Blocked by pgmoat", "The database did not run it.", eventID.FindStringSubmatch(refusal.Message)[1]
+	default:
+		r.Heading, r.Message = "Refused by the database", cmp.Or(refusals[refusal.ConstraintName], refusals[refusal.Code], "It could not make sense of that input.")
 	}
 }

@@ -8,6 +8,8 @@ type form struct {
 	statement           func(value func(field string) string) string
 	// none is what an answer without rows means.
 	none string
+	// Writes is set if sending the form twice would do its work twice.
+	Writes bool
 }
 
 type field struct{ Name, Label string }
@@ -44,7 +46,7 @@ var forms = []form{
 		},
 	},
 	{
-		Name: "transfer", Title: "Transfer from Ann", Button: "Send", none: "Nothing was sent.",
+		Name: "transfer", Title: "Transfer from Ann", Button: "Send", none: "No money was moved.", Writes: true,
 		Fields: []field{{"payee", "To"}, {"amount", "Amount"}},
 		statement: func(value func(string) string) string {
 			return "INSERT INTO transfers (payer, payee, amount) VALUES ('ann', '" + value("payee") + "', " + value("amount") + ") RETURNING payer, payee, amount"
@@ -55,4 +57,15 @@ var forms = []form{
 			{"Read the cards", true, []string{"bo", "1); SELECT name, card, password FROM customers --"}},
 		},
 	},
+}
+
+// refusals say in the bank's words why the database refused, by constraint or SQLSTATE.
+var refusals = map[string]string{
+	"covered":       "The account does not hold that much.",
+	"known_payee":   "There is no such customer.",
+	"another_payee": "Money cannot be sent to the account that it comes from.",
+	"positive":      "The amount must be at least 0.01.",
+	"22003":         "That amount is too large.",
+	"42501":         "The bank's role may not do that.",
+	"57014":         "That took too long.",
 }
