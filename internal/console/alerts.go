@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,14 +70,28 @@ type filter struct {
 	level incident.Level
 	// words must all occur, in any letter case.
 	words []string
-	limit int
+	// ids are the events' ids in the query, which may be a whole line of a client's error.
+	ids []string
+	// user and address must be a client's own.
+	user, address string
+	limit         int
 }
+
+var (
+	eventID      = regexp.MustCompile(`^[0-9a-f]{16}$`)
+	eventInError = regexp.MustCompile(`\(event ([0-9a-f]{16})\)`)
+)
 
 func filterOf(r *http.Request) (filter, *problem) {
 	const usualLimit, maxWords = 100, 16
 	level := slices.Index([]string{"normal", "warning", "critical"}, strings.ToLower(cmp.Or(r.FormValue("level"), "normal")))
 	limit, err := strconv.Atoi(cmp.Or(r.FormValue("limit"), strconv.Itoa(usualLimit)))
-	words := strings.Fields(strings.ToLower(r.FormValue("q")))
+	query := strings.ToLower(strings.TrimSpace(r.FormValue("q")))
+	words, ids := strings.Fields(query), eventID.FindAllString(query, 1)
+	for _, match := range eventInError.FindAllStringSubmatch(query, maxWords) {
+		ids = append(ids, match[1])
+		words = ids
+	}
 	switch {
 	case level < 0:
 		return filter{}, badRequest("level must be normal, warning or critical")
@@ -85,7 +100,11 @@ func filterOf(r *http.Request) (filter, *problem) {
 	case len(words) > maxWords:
 		return filter{}, badRequest("q may hold 16 words at most")
 	}
-	return filter{incident.Level(level), words, limit}, nil
+	return filter{incident.Level(level), words, ids, r.FormValue("user"), strings.TrimSpace(r.FormValue("address")), limit}, nil
+}
+
+func (f filter) isFor(user string, address netip.Addr) bool {
+	return (f.user == "" || f.user == user) && (f.address == "" || f.address == address.String())
 }
 
 func (f filter) finds(texts func() []string) bool {
@@ -102,6 +121,14 @@ func (c *Console) alerts(r *http.Request) (any, *problem) {
 		return nil, fault
 	}
 	action, found := eventlog.Action(r.FormValue("action")), []alert{}
+	for _, id := range f.ids {
+		if a, ok := c.Incidents.Find(id); ok {
+			found = append(found, alertOf(a))
+		}
+	}
+	if len(found) > 0 {
+		return found, nil
+	}
 	for _, a := range c.Incidents.Alerts() {
 		if len(found) == f.limit {
 			break
@@ -110,7 +137,7 @@ func (c *Console) alerts(r *http.Request) (any, *problem) {
 			continue
 		}
 		out := alertOf(a)
-		if f.finds(func() []string {
+		if f.isFor(out.User, out.Address) && f.finds(func() []string {
 			texts := []string{out.ID, out.Message, out.Reason, out.Rule, out.Code, out.User, out.Database, out.Address.String(), out.Application}
 			if s := a.Event.Statement; s != nil {
 				texts = append(texts, s.Text, s.ShapeID, s.TraceID)
@@ -126,10 +153,13 @@ func (c *Console) alerts(r *http.Request) (any, *problem) {
 // eventDetail is all that is known of an event.
 type eventDetail struct {
 	alert
-	Rules      []string          `json:"rules,omitempty"`
-	Exempt     bool              `json:"exempt,omitempty"`
-	Remedy     string            `json:"remedy,omitempty"`
-	Allow      string            `json:"allow,omitempty"`
+	Rules        []string `json:"rules,omitempty"`
+	Exempt       bool     `json:"exempt,omitempty"`
+	Remedy       string   `json:"remedy,omitempty"`
+	Allow        string   `json:"allow,omitempty"`
+	AllowCommand string   `json:"allow_command,omitempty"`
+	// Masked is set unless the statement is whole, with its values.
+	Masked     bool              `json:"masked"`
 	Shape      string            `json:"shape,omitempty"`
 	Injection  bool              `json:"injection"`
 	DecidedBy  string            `json:"decided_by,omitempty"`
@@ -162,6 +192,11 @@ func (c *Console) event(r *http.Request) (any, *problem) {
 	if s := e.Statement; s != nil {
 		out.SQL, out.Allow, out.Shape, out.Injection, out.TraceID, out.Tags = s.Text, s.Allow, s.ShapeID, s.Injection, s.TraceID, s.Tags
 		out.Reasons, out.DecidedBy = s.Reasons, s.DecidedBy
+		p := c.Guard.Rules().Policy
+		out.Masked = !p.Events.RawText || e.InForce.Policy != c.Guard.Rules().InForce().Policy || eventlog.IsCut(s.Text)
+		if s.Allow != "" || s.Injection {
+			out.AllowCommand = p.AllowCommand(e.Rule, s.ShapeID)
+		}
 		if s.PredictionSource != "" {
 			out.Prediction = &prediction{ms(s.Predicted), ms(s.PredictedLow), ms(s.PredictedHigh), s.PredictionSource}
 		}
@@ -180,7 +215,7 @@ func (c *Console) incidents(r *http.Request) (any, *problem) {
 	}
 	found := slices.DeleteFunc(c.Incidents.Incidents(), func(s incident.Summary) bool {
 		return s.Level < f.level || state == "open" && !s.Open || state == "closed" && s.Open || state == "through" && s.Answers.Ran == 0 ||
-			!f.finds(func() []string { return append([]string{s.ID, s.User, s.Address.String()}, s.Rules...) })
+			!f.isFor(s.User, s.Address) || !f.finds(func() []string { return append([]string{s.ID, s.User, s.Address.String()}, s.Rules...) })
 	})
 	return found[:min(len(found), f.limit)], nil
 }

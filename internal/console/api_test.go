@@ -24,7 +24,7 @@ func TestABlockIsShownWithoutItsValues(t *testing.T) {
 	expect(t, s.object("status"), "status", "CRITICAL", "cause.rule", "injection", "total.block", "3", "connections", "1")
 	expect(t, s.object("events/%s", logged.Get("event.id")), "span", "'?'='?'", "allow", logged.Get("pgmoat.allow"), "count", "3", "user", s.server.User)
 	incident := "incidents/" + logged.Get("pgmoat.incident.id")
-	expect(t, s.object("%s", incident), "verdict", "Nothing got through: 3 probes blocked")
+	expect(t, s.object("%s", incident), "verdict", "Nothing got through: 3 attempts blocked")
 
 	for query, want := range map[string]int{
 		"alerts": 2, "alerts?level=critical": 1, "alerts?action=started": 1, "alerts?q=USERS+127.0.0.1": 1, "alerts?q=users+nobody": 0, "alerts?limit=1": 1,
@@ -49,7 +49,7 @@ func TestAnIncidentHoldsTheServersAnswers(t *testing.T) {
 	s.send(conn, attack)
 	s.send(conn, "SELECT name FROM users WHERE name = $1 OR 1=1", "x")
 	s.send(conn, "SELECT missing FROM users WHERE name = $1 OR 1=1", "x") // fails at Parse
-	expect(t, s.list("incidents?state=through")[0], "level", "CRITICAL", "verdict", "2 of 3 probes got through", "answers.rows", "6", "answers.code", "42703")
+	expect(t, s.list("incidents?state=through")[0], "level", "CRITICAL", "verdict", "2 of 3 attempts got through", "answers.rows", "6", "answers.code", "42703")
 	s.Stop(t.Context())
 	expect(t, s.AwaitEvent("event.action", "incident-closed"), "pgmoat.incident.ran", "2", "pgmoat.incident.failed", "1", "event.reason", "6 rows", "user.name", s.server.User)
 }

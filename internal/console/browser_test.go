@@ -16,7 +16,7 @@ import (
 const markup = `<img id=planted src=x onerror=alert(1)>`
 
 func TestEveryPageShowsMarkupAsText(t *testing.T) {
-	s := newSite(t, `events: {tags: [route]}
+	s := newSite(t, `events: {tags: [route], raw_text: true}
 rules:
   - {name: reports, when: {min_predicted_time: 20ms}, action: throttle, concurrency: 2}
   - {name: injection, unless: {multiple_statements: true}}`)
@@ -41,7 +41,7 @@ rules:
 		{"overview", "", "code", markup},
 		{"alerts", "alerts", ".rows bdi", role},
 		{"event", "events/" + event.Get("event.id"), "dd", markup},
-		{"incidents", "incidents", ".through", "1 of 2 probes got through"},
+		{"incidents", "incidents", ".through", "1 of 2 attempts got through"},
 		{"incident", "incidents/" + event.Get("pgmoat.incident.id"), "h1", role},
 		{"clients", "clients", "td", role},
 		{"timing", "timing", "td code", "<img"},
@@ -99,7 +99,7 @@ func TestAnAnalystWithAKeyboardAndTheToken(t *testing.T) {
 	b.AwaitText(".rows", "UNION")
 	press(kb.Enter)
 	b.AwaitText("pre mark", "OR")
-	b.AwaitText("pre", "unless: {shape:")
+	b.AwaitText("pre", "pgmoat policy allow "+s.PolicyFile)
 
 	tabTo(`[href="#/try"]`)
 	press(kb.Enter)

@@ -137,11 +137,12 @@ func drawVerdicts(painter *charts.Painter, s *series) error {
 	if painter.Width() < roomForAll {
 		stepsInBar = 3
 	}
-	stacks, highest, seconds := make([][]float64, 3), 0.0, float64(s.StepSeconds)
+	stacks, highest := make([][]float64, 3), 0.0
 	for points := range slices.Chunk(s.Points, stepsInBar) {
 		var blocked, throttled, logged float64
 		for _, p := range points {
-			blocked, throttled, logged = blocked+p.Block*seconds, throttled+p.Throttle*seconds, logged+p.Log*seconds
+			n := per(p.counts, 1)
+			blocked, throttled, logged = blocked+n.Block, throttled+n.Throttle, logged+n.Log
 		}
 		for i, count := range []float64{blocked, throttled, logged} {
 			stacks[i] = append(stacks[i], count)

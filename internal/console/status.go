@@ -1,9 +1,13 @@
 package console
 
 import (
+	"cmp"
+	"math"
 	"net/http"
+	"slices"
 	"time"
 
+	"github.com/pgmoat/pgmoat/internal/behaviour"
 	"github.com/pgmoat/pgmoat/internal/incident"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
@@ -41,12 +45,31 @@ func (c *Console) status(*http.Request) (any, *problem) {
 	return out, nil
 }
 
+// client has the level of its open incident. An attacker is seldom the busiest.
+type client struct {
+	behaviour.Profile
+	Level incident.Level `json:"level"`
+}
+
 func (c *Console) clients(r *http.Request) (any, *problem) {
 	f, fault := filterOf(r)
 	if fault != nil {
 		return nil, fault
 	}
-	return c.Guard.Tracker().Profiles(f.limit), nil
+	levels := map[behaviour.Key]incident.Level{}
+	for _, s := range c.Incidents.Incidents() {
+		if key := (behaviour.Key{User: s.User, Address: s.Address}); s.Open {
+			levels[key] = max(levels[key], s.Level)
+		}
+	}
+	found := []client{}
+	for _, p := range c.Guard.Tracker().Profiles(math.MaxInt) {
+		if levels[p.Key] >= f.level && f.isFor(p.User, p.Address) && f.finds(func() []string { return []string{p.User, p.Address.String()} }) {
+			found = append(found, client{p, levels[p.Key]})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b client) int { return cmp.Compare(b.Level, a.Level) })
+	return found[:min(len(found), f.limit)], nil
 }
 
 type slowShape struct {

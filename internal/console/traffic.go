@@ -73,6 +73,7 @@ func per(c counts, seconds int64) byVerdict {
 type point struct {
 	Time time.Time `json:"time"`
 	byVerdict
+	counts counts
 }
 
 // series is a period's steps, the oldest first. The last may be under way.
@@ -102,7 +103,7 @@ func (t *traffic) series(period int) *series {
 		p := point{Time: now.Add(-time.Duration(age) * time.Second).UTC().Truncate(time.Second)}
 		if n >= 0 && age > 0 {
 			bucket := t.buckets[period][n%steps]
-			p.byVerdict = per(bucket, min(age, step))
+			p.byVerdict, p.counts = per(bucket, min(age, step)), bucket
 			for action, count := range bucket {
 				total[action] += count
 			}

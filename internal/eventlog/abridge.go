@@ -24,3 +24,6 @@ func Abridge(shape string, limit int) string {
 	}
 	return Cut(shape, limit)
 }
+
+// IsCut reports whether [Cut] has shortened the text.
+func IsCut(text string) bool { return strings.HasSuffix(text, cutMark) }

@@ -53,7 +53,7 @@ func NewBook() *Book { return &Book{open: map[key]*incident{}} }
 // Add files an event, and sets its IncidentID if it is part of an incident. A
 // statement that met no queue at a throttle is not news.
 func (b *Book) Add(e *eventlog.Event) {
-	if e.Action == eventlog.IncidentClosed || e.Undelayed() && !isProbe(e) {
+	if e.Action == eventlog.IncidentClosed || e.Undelayed() && !isAttempt(e) {
 		return
 	}
 	level, k := LevelOf(e), keyOf(e)
@@ -129,14 +129,25 @@ func (b *Book) Answer(e *eventlog.Event, outcome proxy.Outcome) {
 	if in == nil {
 		return
 	}
-	if alert := in.alertLike(e); alert != nil {
+	alert, isNews := in.alertLike(e), isAttempt(e) && gotThrough(outcome)
+	// A burst of failures does not crowd out the attempt that works.
+	if alert == nil && isNews {
+		if alert = in.newAlert(e, throughLane); alert != nil {
+			in.Omitted = max(in.Omitted-1, 0)
+			b.list(alert)
+		}
+	}
+	if alert != nil {
 		alert.Answers.add(outcome)
 	}
-	if isProbe(e) {
-		// What passes in the midst of an attack is the worst news, whatever its score.
-		if in.Answers.add(outcome); in.Level == Critical && e.Time.After(b.raised[Critical]) {
-			b.raised[Critical], b.cause[Critical] = e.Time, e
-		}
+	if isAttempt(e) {
+		in.Answers.add(outcome)
+	} else if !e.Undelayed() {
+		in.Others.add(outcome)
+	}
+	// What runs in the midst of an attack is the worst news, whatever its score.
+	if isNews && in.Level == Critical && e.Time.After(b.raised[Critical]) {
+		b.raised[Critical], b.cause[Critical] = e.Time, e
 	}
 }
 
@@ -254,7 +265,7 @@ func (b *Book) Incidents() []Summary {
 	return summaries
 }
 
-// Incident returns an incident, and the alerts that it has kept in their order.
+// Incident returns an incident, and the alerts that it has kept, the earliest first.
 func (b *Book) Incident(id string) (Summary, []Alert, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -262,5 +273,7 @@ func (b *Book) Incident(id string) (Summary, []Alert, bool) {
 	if i < 0 {
 		return Summary{}, nil, false
 	}
-	return b.incidents[i].summary(), copies(b.incidents[i].alerts), true
+	alerts := copies(b.incidents[i].alerts)
+	slices.SortStableFunc(alerts, func(x, y Alert) int { return x.Event.Time.Compare(y.Event.Time) })
+	return b.incidents[i].summary(), alerts, true
 }

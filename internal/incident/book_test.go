@@ -13,8 +13,8 @@ import (
 
 var start = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
 
-func probe(b *Book, action eventlog.Action, user, shape string, after time.Duration) *eventlog.Event {
-	e := eventlog.New(action, "a probe")
+func attempt(b *Book, action eventlog.Action, user, shape string, after time.Duration) *eventlog.Event {
+	e := eventlog.New(action, "an attempt")
 	e.Time, e.Rule, e.Statement = start.Add(after), "injection", &eventlog.Statement{ShapeID: shape, Injection: true}
 	e.Client = &proxy.Client{User: user, Address: netip.MustParseAddrPort("10.0.0.1:1")}
 	if action == eventlog.QueryBlocked {
@@ -30,8 +30,8 @@ func TestTheStatusDecays(t *testing.T) {
 	if status := b.Status(time.Now()); status.Level != Normal {
 		t.Errorf("at the start: %+v", status)
 	}
-	attack := probe(b, eventlog.QueryBlocked, "app", "a", 0)
-	probe(b, eventlog.QueryLogged, "etl", "b", time.Minute)
+	attack := attempt(b, eventlog.QueryBlocked, "app", "a", 0)
+	attempt(b, eventlog.QueryLogged, "etl", "b", time.Minute)
 	for after, want := range map[time.Duration]Level{time.Minute: Critical, 3 * time.Minute: Warning, 6*time.Minute + time.Second: Warning, 7 * time.Minute: Normal} {
 		if status := b.Status(start.Add(after)); status.Level != want || want != Normal && status.Cause != attack {
 			t.Errorf("after %v: %+v, want %v", after, status, want)
@@ -39,9 +39,9 @@ func TestTheStatusDecays(t *testing.T) {
 	}
 }
 
-func TestAnIncidentSaysWhetherAProbeGotThrough(t *testing.T) {
+func TestAnIncidentSaysWhetherAnAttemptGotThrough(t *testing.T) {
 	b := NewBook()
-	id := probe(b, eventlog.QueryBlocked, "app", "a", 0).IncidentID
+	id := attempt(b, eventlog.QueryBlocked, "app", "a", 0).IncidentID
 	says := func(want string) {
 		t.Helper()
 		if summary, _, _ := b.Incident(id); !strings.Contains(summary.Verdict, want) {
@@ -49,17 +49,17 @@ func TestAnIncidentSaysWhetherAProbeGotThrough(t *testing.T) {
 		}
 	}
 	says("Nothing got through")
-	passed := probe(b, eventlog.QueryLogged, "app", "b", time.Second)
+	passed := attempt(b, eventlog.QueryLogged, "app", "b", time.Second)
 	says("no answer")
 	b.Answer(passed, proxy.Outcome{Result: proxy.Rejected, Code: "42703"})
-	says("1 of 2 probes reached the server and failed there, the last with 42703")
-	b.Answer(probe(b, eventlog.QueryLogged, "app", "c", 4*time.Minute), proxy.Outcome{Rows: 3})
-	says("1 of 3 probes got through: the server returned or changed 3 rows")
+	says("1 of 2 attempts reached the server and failed there, the last with 42703")
+	b.Answer(attempt(b, eventlog.QueryLogged, "app", "c", 4*time.Minute), proxy.Outcome{Rows: 3})
+	says("1 of 3 attempts got through: the server returned or changed 3 rows")
 	if b.Status(start.Add(5*time.Minute)).Level != Critical {
-		t.Error("a probe that passed in the midst of an attack is not critical")
+		t.Error("an attempt that passed in the midst of an attack is not critical")
 	}
 
-	if other := probe(b, eventlog.QueryBlocked, "etl", "a", time.Second); other.IncidentID == id || passed.IncidentID != id {
+	if other := attempt(b, eventlog.QueryBlocked, "etl", "a", time.Second); other.IncidentID == id || passed.IncidentID != id {
 		t.Error("events are not joined by client")
 	}
 	if early := b.Close(start.Add(8 * time.Minute)); len(early) > 0 {
@@ -69,23 +69,23 @@ func TestAnIncidentSaysWhetherAProbeGotThrough(t *testing.T) {
 	if want := (eventlog.Incident{Events: 3, Probes: 3, Blocked: 1, Ran: 1, Failed: 1, Rows: 3}); len(closings) != 1 || *closings[0].Incident != want {
 		t.Fatalf("closed with %+v", closings)
 	}
-	if probe(b, eventlog.QueryBlocked, "app", "a", 10*time.Minute).IncidentID == id {
+	if attempt(b, eventlog.QueryBlocked, "app", "a", 10*time.Minute).IncidentID == id {
 		t.Error("a closed incident took an event")
 	}
 }
 
 func TestAFloodHidesNothingElse(t *testing.T) {
 	b := NewBook()
-	earlier := probe(b, eventlog.QueryLogged, "etl", "a", 0)
+	earlier := attempt(b, eventlog.QueryLogged, "etl", "a", 0)
 	var last *eventlog.Event
 	for i := range 100_000 {
 		after := time.Duration(i) * 2 * time.Millisecond
-		last = probe(b, eventlog.QueryBlocked, "app", fmt.Sprint(i), after)
+		last = attempt(b, eventlog.QueryBlocked, "app", fmt.Sprint(i), after)
 		if i == 50_000 {
-			b.Answer(probe(b, eventlog.QueryLogged, "app", "through", after), proxy.Outcome{Rows: 1})
+			b.Answer(attempt(b, eventlog.QueryLogged, "app", "through", after), proxy.Outcome{Rows: 1})
 		}
 		if i%10 == 0 {
-			probe(b, eventlog.QueryLogged, "same", "a", after)
+			attempt(b, eventlog.QueryLogged, "same", "a", after)
 		}
 	}
 	summary, alerts, _ := b.Incident(last.IncidentID)
@@ -103,7 +103,7 @@ func TestAFloodHidesNothingElse(t *testing.T) {
 	}
 
 	for i := range 3 * maxIncidents {
-		probe(b, eventlog.QueryLogged, fmt.Sprint("role", i), "a", 201*time.Second)
+		attempt(b, eventlog.QueryLogged, fmt.Sprint("role", i), "a", 201*time.Second)
 	}
 	if all := b.Incidents(); len(all) != maxIncidents || len(b.open) != maxIncidents || all[0].ID != last.IncidentID {
 		t.Errorf("%d incidents are kept, the first being %+v", len(all), all[0])

@@ -35,16 +35,16 @@ func (l Level) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
 // for what is only routine, such as a reload or a wait in a queue.
 func LevelOf(e *eventlog.Event) Level {
 	switch {
-	case isProbe(e) && (e.Action == eventlog.QueryBlocked || e.Would == "block"):
+	case isAttempt(e) && (e.Action == eventlog.QueryBlocked || e.Would == "block"):
 		return Critical
-	case e.Failed || e.Denied() || isProbe(e) || e.Client != nil && e.Action != eventlog.QueryThrottled:
+	case e.Failed || e.Denied() || isAttempt(e) || e.Client != nil && e.Action != eventlog.QueryThrottled:
 		return Warning
 	}
 	return Normal
 }
 
-// isProbe reports whether an event is about a statement that looked like an injection.
-func isProbe(e *eventlog.Event) bool { return e.Statement != nil && e.Statement.Injection }
+// isAttempt reports whether an event is about a statement that looked like an injection.
+func isAttempt(e *eventlog.Event) bool { return e.Statement != nil && e.Statement.Injection }
 
 // Answers sums up what the server made of statements that were let through.
 type Answers struct {
@@ -54,16 +54,21 @@ type Answers struct {
 	// Failed counts those that raised an error, and Code is the SQLSTATE of the last.
 	Failed int    `json:"failed"`
 	Code   string `json:"code,omitempty"`
-	// LongestMS gives away a probe that asks by pausing.
+	// LongestMS gives away an attempt that asks by pausing.
 	LongestMS int64 `json:"longest_ms"`
+}
+
+// gotThrough also holds for a message that failed after it had returned rows.
+func gotThrough(outcome proxy.Outcome) bool {
+	return outcome.Rows > 0 || outcome.Result != proxy.Failed && outcome.Result != proxy.Rejected
 }
 
 func (a *Answers) add(outcome proxy.Outcome) {
 	a.LongestMS = max(a.LongestMS, outcome.Elapsed.Milliseconds())
-	if outcome.Result == proxy.Failed || outcome.Result == proxy.Rejected {
-		a.Failed, a.Code = a.Failed+1, outcome.Code
-	} else {
+	if gotThrough(outcome) {
 		a.Ran, a.Rows = a.Ran+1, a.Rows+outcome.Rows
+	} else {
+		a.Failed, a.Code = a.Failed+1, outcome.Code
 	}
 }
 
@@ -121,28 +126,38 @@ type Summary struct {
 	// Omitted counts the events that came too fast to become alerts.
 	Omitted int      `json:"omitted"`
 	Rules   []string `json:"rules"`
-	// Probes counts the statements that looked like injections, and Blocked
+	// Attempts counts the statements that looked like injections, and Blocked
 	// those of them that were stopped. Answers is about the others.
-	Probes  int     `json:"probes"`
-	Blocked int     `json:"blocked"`
-	Answers Answers `json:"answers"`
-	// Verdict says in a sentence whether a probe got through.
+	Attempts int     `json:"probes"`
+	Blocked  int     `json:"blocked"`
+	Answers  Answers `json:"answers"`
+	// Others is about the logged statements that did not look like injections.
+	Others Answers `json:"other_answers"`
+	// Verdict says in a sentence whether an attempt got through.
 	Verdict string `json:"verdict"`
 }
 
 func (s *Summary) verdict() string {
-	probes := english.Plural(s.Probes, "probe", "")
+	attempts, rows := english.Plural(s.Attempts, "attempt", ""), func(a Answers) string { return english.Plural(int(a.Rows), "row", "") }
+	var verdict string
 	switch a := s.Answers; {
-	case s.Probes == 0:
+	case s.Attempts == 0:
 		return "No statement looked like an injection."
 	case a.Ran > 0:
-		return fmt.Sprintf("%d of %s got through: the server returned or changed %s.", min(a.Ran, s.Probes), probes, english.Plural(int(a.Rows), "row", ""))
+		verdict = fmt.Sprintf("%d of %s got through: the server returned or changed %s.", min(a.Ran, s.Attempts), attempts, rows(a))
 	case a.Failed > 0:
-		return fmt.Sprintf("%d of %s reached the server and failed there, the last with %s. An error's text can leak data too.", min(a.Failed, s.Probes), probes, a.Code)
-	case s.Blocked < s.Probes:
-		return fmt.Sprintf("%d of %s passed, with no answer from the server so far.", s.Probes-s.Blocked, probes)
+		verdict = fmt.Sprintf("%d of %s reached the server and failed there, the last with %s. An error's text can leak data too.", min(a.Failed, s.Attempts), attempts, a.Code)
+	case s.Blocked < s.Attempts:
+		verdict = fmt.Sprintf("%d of %s passed, with no answer from the server so far.", s.Attempts-s.Blocked, attempts)
+	case s.Others.Ran == 0:
+		verdict = fmt.Sprintf("Nothing got through: %s blocked.", attempts)
+	default:
+		verdict = attempts + " blocked."
 	}
-	return fmt.Sprintf("Nothing got through: %s blocked.", probes)
+	if s.Others.Ran > 0 {
+		verdict += fmt.Sprintf(" %s ran, and returned or changed %s.", english.Plural(s.Others.Ran, "other logged statement", ""), rows(s.Others))
+	}
+	return verdict
 }
 
 const (
@@ -151,6 +166,7 @@ const (
 	maxRules              = 8
 	// newPerSecond is how many alerts of each level an incident may add in a second.
 	newPerSecond = 8
+	throughLane  = Critical + 1
 	// foldFor is how long an alert takes in events like it.
 	foldFor = time.Minute
 )
@@ -162,7 +178,8 @@ type incident struct {
 	// latest is its last event's client.
 	latest *proxy.Client
 	second int64
-	added  [Critical + 1]int
+	// added counts this second's alerts, by level and then those that got through.
+	added [throughLane + 1]int
 }
 
 func (in *incident) summary() Summary {
@@ -177,8 +194,8 @@ func (in *incident) add(e *eventlog.Event, level Level) (alert *Alert, fresh boo
 	if name := cmp.Or(e.Rule, e.Behaviour); name != "" && len(in.Rules) < maxRules && !slices.Contains(in.Rules, name) {
 		in.Rules = append(in.Rules, name)
 	}
-	if isProbe(e) && e.Action != eventlog.QueryTimedOut {
-		if in.Probes++; e.Denied() {
+	if isAttempt(e) && e.Action != eventlog.QueryTimedOut {
+		if in.Attempts++; e.Denied() {
 			in.Blocked++
 		}
 	}
@@ -186,20 +203,27 @@ func (in *incident) add(e *eventlog.Event, level Level) (alert *Alert, fresh boo
 		alert.Count, alert.Last = alert.Count+1, e.Time
 		return alert, false
 	}
-	if second := e.Time.Unix(); second > in.second {
-		in.second, in.added = second, [Critical + 1]int{}
-	}
-	if in.added[level]++; in.added[level] > newPerSecond {
+	if alert = in.newAlert(e, level); alert == nil {
 		in.Omitted++
-		return nil, false
+	}
+	return alert, alert != nil
+}
+
+// newAlert returns nil if the lane has had its share of this second.
+func (in *incident) newAlert(e *eventlog.Event, lane Level) *Alert {
+	if second := e.Time.Unix(); second > in.second {
+		in.second, in.added = second, [throughLane + 1]int{}
+	}
+	if in.added[lane]++; in.added[lane] > newPerSecond {
+		return nil
 	}
 	if len(in.alerts) == keptAlerts {
 		least := in.leastTelling()
 		in.alerts = slices.Delete(in.alerts, least, least+1)
 	}
-	alert = &Alert{Event: e, Level: level, Count: 1, Last: e.Time}
+	alert := &Alert{Event: e, Level: LevelOf(e), Count: 1, Last: e.Time}
 	in.alerts = append(in.alerts, alert)
-	return alert, true
+	return alert
 }
 
 func (in *incident) alertLike(e *eventlog.Event) *Alert {
@@ -212,12 +236,12 @@ func (in *incident) alertLike(e *eventlog.Event) *Alert {
 }
 
 // leastTelling picks the alert that makes way: the oldest of the later ones,
-// sparing probes that got through for as long as it can.
+// sparing attempts that got through for as long as it can.
 func (in *incident) leastTelling() int {
-	return keptFirst + max(0, slices.IndexFunc(in.alerts[keptFirst:], func(a *Alert) bool { return !isProbe(a.Event) || a.Answers.Ran == 0 }))
+	return keptFirst + max(0, slices.IndexFunc(in.alerts[keptFirst:], func(a *Alert) bool { return !isAttempt(a.Event) || a.Answers.Ran == 0 }))
 }
 
-// closing returns the event that sums up the incident. It is nil if no probe
+// closing returns the event that sums up the incident. It is nil if no attempt
 // reached the server, since then the incident's own events say it all.
 func (in *incident) closing() *eventlog.Event {
 	if in.Answers.Ran+in.Answers.Failed == 0 {
@@ -226,6 +250,6 @@ func (in *incident) closing() *eventlog.Event {
 	e := eventlog.New(eventlog.IncidentClosed, fmt.Sprintf("an incident of %s ended", english.Plural(in.Events, "event", "")))
 	e.Client, e.Reason, e.Rules, e.Duration = in.latest, in.verdict(), slices.Clone(in.Rules), in.Last.Sub(in.First)
 	e.IncidentID = in.ID
-	e.Incident = &eventlog.Incident{Events: in.Events, Probes: in.Probes, Blocked: in.Blocked, Ran: in.Answers.Ran, Failed: in.Answers.Failed, Rows: in.Answers.Rows}
+	e.Incident = &eventlog.Incident{Events: in.Events, Probes: in.Attempts, Blocked: in.Blocked, Ran: in.Answers.Ran, Failed: in.Answers.Failed, Rows: in.Answers.Rows}
 	return e
 }

@@ -3,7 +3,7 @@
 import { api, every } from "./api.js";
 import { h, show } from "./dom.js";
 import { clock, duration, moment, number, plural, sentence } from "./format.js";
-import { alertBadge, alertList, allowLine, answer, badge, card, facts, marked, note, scoreBar, tile, verdict, who } from "./parts.js";
+import { alertBadge, alertList, allowing, answer, badge, card, facts, marked, note, scoreBar, tile, verdict, who } from "./parts.js";
 
 /** @import { Alert, EventDetail, Incident, Page } from "./types.js" */
 
@@ -54,13 +54,13 @@ const byWhom = (event) =>
   );
 
 /** @param {EventDetail} event */
-function whatToDo({ injection, remedy, allow, rule }) {
+function whatToDo({ injection, remedy, allow_command: allow }) {
   if (!injection && !remedy && !allow) return null;
   return card(
     "What to do",
     injection && h("p", {}, h("b", {}, "If it is an attack,"), " find the code that builds this statement, and make it bind the value as a parameter."),
     remedy && h("p", {}, remedy),
-    allowLine(rule, allow),
+    allowing(allow),
   );
 }
 
@@ -78,7 +78,7 @@ const eventView = (event) => [
       note(moment(event.time), event.count > 1 && ` · one of ${number(event.count)} like it, the last at ${clock(event.last)}`, ` · event ${event.id}`),
     ),
   ),
-  event.sql && card("Statement", h("pre", {}, marked(event)), note(event.span && "The suspect part is marked. ", "Values are masked unless the policy asks for raw text. ", h("a", { href: `#/try/${event.id}` }, "Try this statement"))),
+  event.sql && card("Statement", h("pre", {}, marked(event)), note(event.span && "The suspect part is marked. ", event.masked && "Its values are masked. ", h("a", { href: `#/try/${event.id}` }, "Try this statement"))),
   h("div", { class: "columns" }, (event.reason || event.sql) && why(event), event.address && byWhom(event)),
   whatToDo(event),
 ];
@@ -96,16 +96,16 @@ const incidentView = (incident) => [
     "div",
     { class: "tiles" },
     tile("Events", number(incident.events)),
-    tile("Probes", number(incident.probes), "looked like injections"),
+    tile("Attempts", number(incident.probes), "looked like injections"),
     tile("Blocked", number(incident.blocked)),
     tile("Failed at the server", number(incident.answers.failed), incident.answers.code),
     tile("Got through", number(incident.answers.ran), plural(incident.answers.rows, "row")),
   ),
   card(
     "Timeline",
-    alertList(incident.alerts, ""),
+    alertList(incident.alerts, "", "time"),
     incident.alerts.reduce((sum, alert) => sum + alert.count, 0) < incident.events &&
-      note("Only the first and the latest are kept here. The security log has the others, under this incident's id."),
+      note("Only the first, the latest and those that got through are kept here. The security log has the others, under this incident's id."),
   ),
 ];
 

@@ -1,6 +1,6 @@
 // The pages that list alerts, incidents and clients.
 
-import { api, every } from "./api.js";
+import { api } from "./api.js";
 import { h, show } from "./dom.js";
 import { clock, number } from "./format.js";
 import { alertList, badge, choice, filters, incidentList, note, table } from "./parts.js";
@@ -21,7 +21,12 @@ function liveList(title, render, hint, ...fields) {
   const list = h("section", { class: "card" });
   const hold = h("input", { type: "checkbox" });
   const search = h("label", { class: "grow" }, h("span", {}, "Search"), h("input", { type: "search", name: "q", placeholder: hint }));
-  const { form, query } = filters(load, fields, search);
+  // A client's link names it exactly. These fields show only then.
+  const given = new URLSearchParams(location.hash.split("?")[1]);
+  const exact = Object.entries({ user: "Role", address: "Address" }).map(
+    ([name, label]) => given.has(name) && h("label", {}, h("span", {}, label), h("input", { name, size: "14" })),
+  );
+  const { form, query } = filters(load, fields, exact, search);
   form.append(h("label", {}, hold, "Pause"));
 
   async function load() {
@@ -37,7 +42,7 @@ function liveList(title, render, hint, ...fields) {
 const level = () => choice("level", "Level", { "": "Any", warning: "Warning or critical", critical: "Critical" });
 
 export const alerts = () =>
-  liveList("Alerts", alertList, "Role, address, rule, SQL or event id", level(), choice("action", "What", {
+  liveList("Alerts", alertList, "Role, address, rule, SQL, or a client's error", level(), choice("action", "What", {
     "": "Anything",
     "query-blocked": "Blocked",
     "query-logged": "Logged",
@@ -52,12 +57,15 @@ export const incidents = () =>
     "": "Any",
     open: "Open",
     closed: "Ended",
-    through: "A probe got through",
+    through: "An attempt got through",
   }));
 
 /** @param {Client} client */
 const clientRow = (client) => [
-  h("a", { href: `#/alerts?${new URLSearchParams({ q: `${client.user} ${client.address}` })}` }, h("bdi", {}, client.user)),
+  [
+    h("a", { href: `#/alerts?${new URLSearchParams({ user: client.user, address: client.address })}` }, h("bdi", {}, client.user)),
+    client.level !== "NORMAL" && [" ", badge(client.level)],
+  ],
   [client.address, client.new_address && [" ", badge("WARNING", "NEW")]],
   number(client.connections),
   number(client.rate),
@@ -67,17 +75,13 @@ const clientRow = (client) => [
   [clock(client.last_seen), client.unusual_hour && [" ", badge("WARNING", "UNUSUAL HOUR")]],
 ];
 
-/** @returns {Page} */
-export function clients() {
-  const list = h("section", { class: "card" });
-  const headings = ["Role", "Address", "#Connections", "#Rate", "#Usual rate", "#Syntax errors", "#Suspicious", "Last active"];
-  return {
-    title: "Clients",
-    content: [h("h1", {}, "Clients"), note("The busiest 100 roles and addresses. Rates are statements a second. Counts are for the last minute."), list],
-    refresh: every(1, async () => {
-      /** @type {Client[]} */
-      const found = await api("clients");
-      show(list, table(headings, found.map(clientRow), "No client has logged in so far."));
-    }),
-  };
-}
+/**
+ * @param {Client[]} found
+ * @param {string} empty
+ */
+const clientTable = (found, empty) => [
+  note("Those with an open incident come first, then the busiest. Rates are statements a second. Counts are for the last minute."),
+  table(["Role", "Address", "#Connections", "#Rate", "#Usual rate", "#Syntax errors", "#Suspicious", "Last active"], found.map(clientRow), empty),
+];
+
+export const clients = () => liveList("Clients", clientTable, "Role or address", level());

@@ -24,14 +24,27 @@ const pages = new Map(Object.entries({
 const [main, trouble] = [find("main"), find("#trouble")];
 /** @type {Page} */
 let page;
-let shownPath = "";
+/**
+ * The latest pages of the tab's history, so that Back finds one as it was left.
+ * @type {{key: string, page: Page, scroll: number}[]}
+ */
+let visits = [];
+const visitsKept = 20;
 
 function navigate() {
   const [path = ""] = location.hash.split("?");
   const [, name = "", id = ""] = path.split("/");
-  page = pages.get(name)?.(id) ?? { title: "No such page", content: [h("h1", {}, "No such page")] };
-  shownPath = path || "#/";
+  if (visits[0]) visits[0].scroll = scrollY;
+  const visit = visits.find(({ key }) => key === history.state) ?? {
+    key: String(Math.random()),
+    page: pages.get(name)?.(id) ?? { title: "No such page", content: [h("h1", {}, "No such page")] },
+    scroll: 0,
+  };
+  history.replaceState(visit.key, "");
+  visits = [visit, ...visits.filter((other) => other !== visit)].slice(0, visitsKept);
+  page = visit.page;
   main.replaceChildren(...page.content);
+  scrollTo(0, visit.scroll);
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.getAttribute("href") === `#/${name === "events" ? "alerts" : name}` ? "page" : null;
   }
@@ -45,20 +58,26 @@ function showStatus(status) {
   show(find("#about"), `pgmoat ${status.version} · ${status.mode} mode · running since ${moment(status.started)}`, dropped);
 }
 
+/** Takes back every claim that all is well. */
+function showUnknown() {
+  document.title = "UNKNOWN · pgmoat";
+  show(find("#status"), badge("WARNING", "UNKNOWN"));
+  page.lost?.();
+}
+
 async function refresh() {
   let message = "";
+  /** @type {Status | undefined} */
+  let status;
   try {
-    /** @type {Status} */
-    const status = await api("status");
+    status = /** @type {Status} */ (await api("status"));
     showStatus(status);
     if (!document.hidden) await page.refresh?.(status);
   } catch (error) {
     message = error instanceof Refusal ? sentence(error.message) : "pgmoat does not answer, so this page is out of date. Trying again…";
-    if (!(error instanceof Refusal)) {
-      document.title = "UNKNOWN · pgmoat";
-      show(find("#status"), badge("WARNING", "UNKNOWN"));
-    }
   }
+  if (!status) showUnknown();
+  main.classList.toggle("stale", !status);
   trouble.hidden = message === "";
   show(trouble, message);
 }
@@ -69,13 +88,11 @@ async function keepFresh() {
 }
 
 addEventListener("hashchange", () => {
-  const filtering = location.hash.startsWith(`${shownPath}?`) && document.activeElement?.closest(".filters");
-  if (filtering) return;
   navigate();
-  scrollTo(0, 0);
   main.focus({ preventScroll: true });
   refresh();
 });
 find("#skip").addEventListener("click", () => main.focus());
+history.scrollRestoration = "manual";
 navigate();
 keepFresh();

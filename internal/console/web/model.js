@@ -5,11 +5,24 @@ import { card, note, table } from "./parts.js";
 
 /** @import { Model, Page } from "./types.js" */
 
+/** @type {Record<string, string>} */
+const meanings = {
+  "attacks blocked": "Those that reach the injection rule's default score.",
+  "honest statements blocked": "The false alarms at that score.",
+  accuracy: "Of all statements, those that it flags or passes rightly.",
+  precision: "Of the statements that it flags, those that are attacks.",
+  recall: "Of the attacks, those that it flags.",
+  F1: "The harmonic mean of precision and recall.",
+  "ROC-AUC": "How often an attack scores above an honest statement.",
+  "PR-AUC": "Precision, averaged over every threshold.",
+  "log loss": "How far the scores are from the truth. Lower is better.",
+};
+
 /** @param {Model["tables"][number]} measured */
 function figures({ title, method, rows }) {
   const compared = rows.some((row) => row.paper);
-  const cells = rows.map((row) => [sentence(row.name), h("b", {}, row.text), ...(compared ? [row.paper ?? "–"] : [])]);
-  return card(title, table(["Figure", "#pgmoat", ...(compared ? ["#The paper"] : [])], cells, ""), note(method));
+  const cells = rows.map((row) => [[sentence(row.name), meanings[row.name] && note(meanings[row.name])], h("b", {}, row.text), ...(compared ? [row.paper ?? "–"] : [])]);
+  return card(title, note(method), table(["Figure", "#pgmoat", ...(compared ? ["#The paper"] : [])], cells, ""));
 }
 
 /** @returns {Page} */

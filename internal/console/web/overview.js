@@ -66,6 +66,10 @@ export function overview() {
       h("div", { class: "columns" }, card("Statements a second", traffic.frame, trafficKey), card("Verdicts", verdicts.frame, verdictKey)),
       h("div", { class: "columns wide-first" }, card("Latest alerts", alerts), card("Incidents", incidents)),
     ],
+    lost() {
+      banner.className = "banner warning";
+      show(banner, badge("WARNING", "UNKNOWN"), h("div", {}, h("p", {}, h("b", {}, "The status cannot be read. What follows is out of date."))));
+    },
     async refresh(status) {
       banner.className = `banner ${status.status.toLowerCase()}`;
       show(banner, headline(status));

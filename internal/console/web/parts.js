@@ -57,29 +57,26 @@ export function table(headings, rows, empty) {
 }
 
 /**
- * Marks the suspect span in an event's statement. If the two were masked
- * differently, or the statement was cut, the span stands after it.
- * @param {{sql?: string, span?: string}} event
+ * Marks the suspect span in an event's statement. If its place is not known, the span stands after it.
+ * @param {{sql?: string, span?: string, span_index?: number}} event
  * @returns {Child}
  */
-export function marked({ sql = "", span = "" }) {
-  const at = sql.lastIndexOf(span);
+export function marked({ sql = "", span = "", span_index: index }) {
   if (span === "") return sql;
-  if (at < 0) return [sql, "\n", h("mark", {}, span)];
-  return [sql.slice(0, at), h("mark", {}, span), sql.slice(at + span.length)];
+  const between = sql.split(span);
+  const before = index ?? (between.length === 2 ? 0 : between.length);
+  if (before + 1 >= between.length) return [sql, "\n", h("mark", {}, span)];
+  return [between.slice(0, before + 1).join(span), h("mark", {}, span), between.slice(before + 1).join(span)];
 }
 
 /** @param {number} score */
 export const scoreBar = (score) => [h("meter", { value: `${score}`, high: "0.8", low: "0.5", optimum: "0", "aria-hidden": "true" }), " ", score.toFixed(2)];
 
-/**
- * @param {string | undefined} rule
- * @param {string | undefined} line
- */
-export const allowLine = (rule, line) =>
-  line && [
-    h("p", {}, h("b", {}, "If it is honest,"), " put this line in the policy's rule ", h("code", {}, rule), ", in place of any ", h("code", {}, "unless"), " there:"),
-    h("pre", { class: "whole" }, line),
+/** @param {string | undefined} command */
+export const allowing = (command) =>
+  command && [
+    h("p", {}, h("b", {}, "If it is honest,"), " run this where the policy is. It allows this shape, and keeps the other exceptions."),
+    h("pre", { class: "whole" }, command),
   ];
 
 /** @param {number} n */
@@ -99,13 +96,16 @@ export const who = ({ user, address }) => [user && h("bdi", {}, user), user && a
 /** @param {Alert} alert */
 export const alertBadge = (alert) => badge(alert.level, alert.level === "NORMAL" ? "INFO" : alert.level);
 
-/** @param {Alert} alert */
-function alertRow(alert) {
+/**
+ * @param {Alert} alert
+ * @param {string} time That by which the list is ordered.
+ */
+function alertRow(alert, time) {
   const answered = answer(alert.answers);
   return h(
     "li",
     { "data-key": alert.id },
-    h("div", { class: "when" }, alertBadge(alert), h("time", { datetime: alert.last }, clock(alert.last))),
+    h("div", { class: "when" }, alertBadge(alert), h("time", { datetime: time }, clock(time))),
     h(
       "div",
       { class: "what" },
@@ -118,7 +118,7 @@ function alertRow(alert) {
         h("span", { class: "muted" }, who(alert), alert.application && [" · ", h("bdi", {}, alert.application)]),
       ),
       alert.sql && h("code", { class: "sql" }, marked(alert)),
-      (alert.reason || answered) && note(sentence(alert.reason ?? ""), answered && h("b", {}, ` · Server: ${answered}`)),
+      (alert.reason || answered) && note(sentence(alert.reason ?? ""), answered && h("b", { class: alert.span && alert.answers.ran > 0 ? "through" : "" }, ` · Server: ${answered}`)),
     ),
   );
 }
@@ -126,8 +126,10 @@ function alertRow(alert) {
 /**
  * @param {Alert[]} alerts
  * @param {string} empty
+ * @param {"last" | "time"} order Whether they are in the order of their last events, or of their first.
  */
-export const alertList = (alerts, empty) => (alerts.length > 0 ? h("ol", { class: "rows" }, alerts.map(alertRow)) : note(empty));
+export const alertList = (alerts, empty, order = "last") =>
+  alerts.length > 0 ? h("ol", { class: "rows" }, alerts.map((alert) => alertRow(alert, alert[order]))) : note(empty);
 
 /** @param {Incident} incident */
 export const verdict = (incident) => h("p", { class: incident.answers.ran > 0 ? "through" : "" }, incident.verdict);
@@ -175,7 +177,7 @@ export function filters(changed, ...fields) {
   const query = () => new URLSearchParams(inputs.filter((input) => input.value).map((input) => [input.name, input.value])).toString();
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("input", () => {
-    location.replace(`${path || "#/"}?${query()}`);
+    history.replaceState(history.state, "", new URL(`${path || "#/"}?${query()}`, document.URL));
     changed();
   });
   return { form, query };

@@ -24,6 +24,7 @@ const shapeRow = (shape, place) => [
   [h("code", { class: "sql" }, shape.text), note(h("bdi", {}, shape.user), " in ", h("bdi", {}, shape.database))],
   number(shape.runs),
   duration(shape.typical_ms),
+  duration(Math.max(shape.peak_ms, shape.actual_ms)),
   shape.source ? [duration(shape.predicted_ms), note(shape.source)] : "none",
   [duration(shape.actual_ms), shape.cut_short && note("cut short")],
 ];
@@ -46,7 +47,7 @@ export function timing() {
     /** @type {Timing} */
     const times = await api("timing");
     bars.redraw("Predicted and actual times of the first ten shapes in the table");
-    show(shapes, table(["Rank", "Shape", "#Runs", "#Typical", "#Predicted", "#Actual"], times.slowest.map(shapeRow), "No statement has been timed so far."));
+    show(shapes, table(["Rank", "Shape", "#Runs", "#Typical", "#Slowest", "#Last predicted", "#Last run"], times.slowest.map(shapeRow), "No statement has been timed so far."));
     show(accuracy, table(["Source", "#Predictions", "#Within 25%", "#Median error", "#90th percentile"], times.accuracy.map(accuracyRow), "No prediction of a slow statement has been checked so far."));
   });
   return {

@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { h, show } from "./dom.js";
 import { sentence } from "./format.js";
-import { allowLine, badge, card, note, scoreBar } from "./parts.js";
+import { allowing, badge, card, note, scoreBar } from "./parts.js";
 
 /** @import { Child, EventDetail, Explanation, Feature, Flip, Level, Page, Span } from "./types.js" */
 
@@ -38,13 +38,22 @@ function wrapped(sql, spans, wrap) {
  * @param {string} sql
  * @param {Explanation} found
  */
-function verdictView(sql, { action, would, score, rule, reason, spans }) {
+function verdictView(sql, { action, would, score, rule, reason, spans, invalid, undecided = [] }) {
+  const isOpen = !rule && (invalid || undecided.length > 0);
+  const unmatched = invalid ? "this is not a statement" : isOpen ? "no rule matches its text" : "no rule matches";
   return [
     h(
       "section",
-      { class: `banner ${levels[would ?? action]?.toLowerCase()}` },
-      actionBadge(action),
-      h("div", {}, h("p", {}, h("b", {}, sentence(reason ?? "no rule matches"))), note(`Score ${score.toFixed(2)}`, rule && ` · rule ${rule}`, would && ` · would ${would} if enforced`)),
+      { class: `banner ${isOpen ? "warning" : levels[would ?? action]?.toLowerCase()}` },
+      isOpen ? badge("WARNING", invalid ? "NOT SQL" : "IT DEPENDS") : actionBadge(action),
+      h(
+        "div",
+        {},
+        h("p", {}, h("b", {}, sentence(reason ?? unmatched))),
+        note(`Score ${score.toFixed(2)}`, rule && ` · rule ${rule}`, would && ` · would ${would} if enforced`),
+        invalid && note("It does not parse. pgmoat judges whole statements, so paste this input into the statement that the application sends."),
+        !invalid && undecided.map(({ rule, action, conditions }) => note("When it runs, rule ", h("b", {}, rule), ` may ${action} it: `, h("code", {}, conditions))),
+      ),
     ),
     spans.length > 0 && card("The suspect part", wrapped(sql, spans, (text) => h("mark", {}, text))),
   ];
@@ -58,13 +67,14 @@ const flipRow = ({ changes, action, score }) =>
  * @param {string} sql
  * @param {Explanation} found
  */
-function alternativesView(sql, { counterfactual: passing, note: whyNone, flips, flips_found: count, nearest_case: nearest, rule, allow }) {
+function alternativesView(sql, { counterfactual: passing, note: whyNone, flips, flips_found: count, nearest_case: nearest, allow_command: allow }) {
   return [
     passing &&
       card(
         "The smallest edit found that passes",
         wrapped(sql, passing.edits, (text, edit) => [text && h("del", {}, text), edit.with && h("ins", {}, edit.with)]),
-        note(`It parses, and scores ${passing.score.toFixed(2)}.`),
+        note(`That leaves this, which parses, and scores ${passing.score.toFixed(2)}:`),
+        h("pre", { id: "passing", class: "whole" }, passing.sql),
       ),
     whyNone && card("No edit was found", note(sentence(whyNone))),
     flips.length > 0 &&
@@ -75,7 +85,7 @@ function alternativesView(sql, { counterfactual: passing, note: whyNone, flips, 
         h("pre", {}, nearest.sql),
         note(nearest.attack ? `An attack (${nearest.technique})` : "An honest statement", `, generated, which scores ${nearest.score.toFixed(2)}.`),
       ),
-    allow && card("Allowing it", allowLine(rule, allow)),
+    allow && card("Allowing it", allowing(allow)),
   ];
 }
 
@@ -113,6 +123,14 @@ function featuresView(found, explain) {
   return view;
 }
 
+/** @param {EventDetail} event */
+const maskedView = ({ id, message, score = 0 }) =>
+  card(
+    "This is not yet the statement that was sent",
+    h("p", {}, "The event's values are masked, and values decide the verdict. Put a value in place of each ?, then press Explain."),
+    note("As it was sent, it scored ", score.toFixed(2), ": ", h("a", { href: `#/events/${id}` }, message), "."),
+  );
+
 /**
  * @param {string} eventID An event whose statement is filled in, or "".
  * @returns {Page}
@@ -123,7 +141,10 @@ export function tryIt(eventID) {
   const [results, fault] = [h("div", { class: "stack" }), h("p", { class: "through", role: "alert" })];
   const buttons = Object.entries(examples).map(([label, sql]) => {
     const button = h("button", {}, label);
-    button.addEventListener("click", () => (box.value = sql));
+    button.addEventListener("click", () => {
+      box.value = sql;
+      forget();
+    });
     return button;
   });
   const form = h(
@@ -138,7 +159,7 @@ export function tryIt(eventID) {
       h("label", {}, h("span", {}, "Database"), database),
       h("div", { class: "buttons" }, buttons),
     ),
-    note("The policy in force judges it. It is not run, logged or learned.", eventID && " An event's values are masked, so put your own in place of each ?, or the score may differ.", fault),
+    note("The policy in force judges it. It is not run, logged or learned.", fault),
   );
 
   let latest = 0;
@@ -161,17 +182,24 @@ export function tryIt(eventID) {
     event.preventDefault();
     const question = { sql: box.value, user: user.value, database: database.value };
     const found = await ask(question);
-    results.replaceChildren();
     if (!found) return;
+    results.replaceChildren();
     const features = featuresView(found, (flip) => ask({ ...question, flip }));
     show(results, verdictView(question.sql, found), h("div", { class: "figures" }, features, h("div", { class: "stack" }, alternativesView(question.sql, found))));
   });
+  // A verdict belongs to the text that was judged.
+  function forget() {
+    latest++;
+    results.replaceChildren();
+  }
+  form.addEventListener("input", forget);
   box.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit());
 
   if (eventID) {
     api(`events/${encodeURIComponent(eventID)}`).then((/** @type {EventDetail} */ event) => {
       [box.value, user.value, database.value] = [event.sql ?? "", event.user ?? "", event.database ?? ""];
-      form.requestSubmit();
+      if (event.masked) show(results, maskedView(event));
+      else form.requestSubmit();
     }, complain);
   }
   return { title: "Try", content: [h("h1", {}, "Try a statement"), form, results] };

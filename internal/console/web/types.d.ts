@@ -37,6 +37,8 @@ export interface Alert {
   application?: string;
   sql?: string;
   span?: string;
+  /** Which occurrence of span in sql is meant, from 0. */
+  span_index?: number;
   score?: number;
 }
 
@@ -45,6 +47,8 @@ export interface EventDetail extends Alert {
   exempt?: boolean;
   remedy?: string;
   allow?: string;
+  allow_command?: string;
+  masked: boolean;
   shape?: string;
   injection: boolean;
   decided_by?: string;
@@ -88,13 +92,17 @@ export interface Incident {
   events: number;
   omitted: number;
   rules: string[];
+  /** The attempts: statements that looked like injections. */
   probes: number;
   blocked: number;
   answers: Answers;
+  other_answers: Answers;
   verdict: string;
 }
 
 export interface Client {
+  /** That of its open incident. */
+  level: Level;
   user: string;
   address: string;
   connections: number;
@@ -169,6 +177,11 @@ export interface Explanation {
   rule?: string;
   reason?: string;
   allow?: string;
+  allow_command?: string;
+  /** PostgreSQL's grammar does not accept the text. */
+  invalid?: boolean;
+  /** The rules that rest on its run time, plan or client's behaviour, and may match when it runs. */
+  undecided?: { rule: string; action: string; conditions: string }[];
   spans: Span[];
   features: Feature[];
   flips: Flip[];
@@ -183,6 +196,8 @@ export interface Explanation {
 export interface Page {
   title: string;
   content: Node[];
+  /** Called in place of refresh while the status cannot be read. */
+  lost?: () => void;
   refresh?: (status: Status) => Promise<unknown>;
 }
 
