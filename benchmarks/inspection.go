@@ -52,8 +52,8 @@ func (r *run) inspection() error {
 	err = r.againstLibinjection("Inspecting a known shape", 0.5, passing, func(sql []byte) {
 		statement = proxy.Statement{Text: sql, Settings: proxy.Settings{Encoding: "UTF8"}}
 		bound, _ = session.Bind(&statement, proxy.Values{})
-		_ = session.Start(&bound)
-		session.Finish(bound.Note, proxy.Outcome{Elapsed: 100 * time.Microsecond, Exact: true})
+		bound, _ = session.Start(bound, nil)
+		session.Finish(bound, nil, proxy.Outcome{Elapsed: 100 * time.Microsecond, Exact: true})
 	})
 	if err != nil {
 		return err

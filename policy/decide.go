@@ -1,8 +1,7 @@
 package policy
 
 import (
-	"math"
-	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/pgmoat/pgmoat/internal/sqltext"
@@ -21,10 +20,12 @@ type Decision struct {
 	// Timeout, if not 0, is how long the statement may run, by TimeoutRule.
 	Timeout     time.Duration
 	TimeoutRule *Rule
-	// Overruns holds the enforced throttles with a budget that would have
-	// matched but for the prediction. A statement that runs for longer than a
-	// rule's MinPredictedTime is charged to that rule.
+	// Overruns holds the enforced throttles that would have matched but for the
+	// prediction. A statement that runs for longer than a rule's MinPredictedTime
+	// takes one of its slots, and is charged to its budget.
 	Overruns []*Rule
+	// Bounds holds the rules whose Maxima cover the message.
+	Bounds []Match
 
 	// NeedsStructure asks the caller to set Facts.Structure and decide again.
 	// Until then, the conditions that need it are unknown.
@@ -79,7 +80,9 @@ func (m Match) would() Action {
 	return m.Rule.Action
 }
 
-func (d *Decision) reset() { *d = Decision{Matches: d.Matches[:0], Overruns: d.Overruns[:0]} }
+func (d *Decision) reset() {
+	*d = Decision{Matches: d.Matches[:0], Overruns: d.Overruns[:0], Bounds: d.Bounds[:0]}
+}
 
 func (d *Decision) add(m Match) {
 	d.Matches = append(d.Matches, m)
@@ -96,11 +99,44 @@ func (p *Policy) Decide(f *Facts, d *Decision) {
 	d.reset()
 	for _, r := range p.Rules {
 		if !r.plainlyMisses(f) {
-			p.apply(r, f, d)
+			p.apply(r, f, d, false)
 		}
 	}
+	d.finish()
+}
+
+// Inherit adds to the decision about an EXECUTE or FETCH what the rules on cost say
+// of the PREPARE or DECLARE behind it, whose facts are f.
+func (p *Policy) Inherit(f *Facts, d *Decision) {
+	for _, r := range p.Rules {
+		if !r.plainlyMisses(f) && !slices.ContainsFunc(d.Matches, func(m Match) bool { return m.Rule == r }) {
+			p.apply(r, f, d, true)
+		}
+	}
+	d.finish()
+}
+
+// DecideLimits is Decide and Inherit for timeouts and maxima alone.
+func (p *Policy) DecideLimits(f *Facts, definitions []Facts, d *Decision) {
+	d.reset()
+	for _, r := range p.Rules {
+		p.apply(r, f, d, true)
+		for i := range definitions {
+			p.apply(r, &definitions[i], d, true)
+		}
+	}
+	d.Action, d.Would, d.Matches = Allow, Allow, d.Matches[:0]
+}
+
+// Throttle makes one of the Overruns match after all.
+func (d *Decision) Throttle(r *Rule, why string) {
+	d.Overruns = slices.DeleteFunc(d.Overruns, func(other *Rule) bool { return other == r })
+	d.add(Match{Rule: r, Enforced: true, Unknown: why})
+}
+
+func (d *Decision) finish() {
 	if d.Action == Block {
-		d.Timeout, d.TimeoutRule, d.Overruns = 0, nil, d.Overruns[:0]
+		d.Timeout, d.TimeoutRule, d.Overruns, d.Bounds = 0, nil, d.Overruns[:0], d.Bounds[:0]
 		d.NeedsEstimate, d.NeedsPlan = false, false
 	}
 }
@@ -110,7 +146,7 @@ func (r *Rule) plainlyMisses(f *Facts) bool {
 	if r.when.tests&testScore != 0 {
 		return !f.Unreadable && !r.when.scoreHolds(f)
 	}
-	return r.BuiltIn && r.Action != Throttle && r.Timeout == 0 && f.Predicted < r.MinPredictedTime
+	return r.BuiltIn && r.Action != Throttle && r.Timeout == 0 && r.Maxima == Maxima{} && f.Predicted < r.MinPredictedTime
 }
 
 // covers combines `when` and `unless`, leaving out estimates. An unknown `when`
@@ -126,35 +162,38 @@ func (r *Rule) covers(f *Facts) verdict {
 	return v
 }
 
-func (p *Policy) apply(r *Rule, f *Facts, d *Decision) {
+func (p *Policy) apply(r *Rule, f *Facts, d *Decision, inherited bool) {
 	v := r.covers(f)
 	if v.Truth == False {
 		return
 	}
-	estimate := r.when.estimate(f)
-	if estimate == Unknown && !r.BuiltIn && r.Action != Allow || r.Timeout > 0 && r.when.plan(f) == Unknown {
+	estimate, limits := r.when.estimate(f), r.Timeout > 0 || r.Maxima != Maxima{}
+	if estimate == Unknown && !r.BuiltIn && r.Action != Allow || limits && r.when.plan(f) == Unknown {
 		d.NeedsEstimate = true
 		d.NeedsPlan = d.NeedsPlan || r.when.plan(f) == Unknown
 	}
-	d.NeedsStructure = d.NeedsStructure || v.needsStructure && (estimate != False || r.Timeout > 0 || r.Budget.Time > 0)
+	d.NeedsStructure = d.NeedsStructure || v.needsStructure && (estimate != False || limits || r.Action == Throttle)
 	d.Exempt = p.exempt.evaluate(f).Truth == True
 	enforced := p.Mode == Enforce && r.Mode == Enforce && !d.Exempt
 	if enforced {
 		r.limitRunTime(f, estimate, d)
 	}
-	if estimate == True && r.Action != Allow {
+	if bound := (Match{Rule: r, Enforced: enforced}); r.Maxima != (Maxima{}) && r.when.plan(f) != False && !slices.Contains(d.Bounds, bound) {
+		d.Bounds = append(d.Bounds, bound)
+	}
+	if estimate == True && r.Action != Allow && (!inherited || r.Action == Throttle || r.ReadsEstimate()) {
 		unreliable := r.Action == Block && f.Unreliable && r.when.tests&testPredicted != 0
 		d.add(Match{Rule: r, Enforced: enforced && !unreliable, Unknown: v.why, Unreliable: unreliable})
 	}
 }
 
-// limitRunTime holds a statement to the rule's timeout and budget, whether its
+// limitRunTime holds a statement to the rule's timeout and throttle, whether its
 // prediction is right, wrong or missing.
 func (r *Rule) limitRunTime(f *Facts, estimate Truth, d *Decision) {
-	if r.Timeout == 0 && r.Budget.Time == 0 || r.when.plan(f) == False || !r.times(f, estimate) {
+	if r.Timeout == 0 && r.Action != Throttle || r.when.plan(f) == False || !r.times(f, estimate) {
 		return
 	}
-	if estimate != True && r.Budget.Time > 0 && r.when.tests&testPredicted != 0 {
+	if estimate != True && r.Action == Throttle && r.when.tests&testPredicted != 0 && !slices.Contains(d.Overruns, r) {
 		d.Overruns = append(d.Overruns, r)
 	}
 	timeout := r.Timeout
@@ -180,25 +219,5 @@ func (r *Rule) times(f *Facts, estimate Truth) bool {
 	}
 	// A query that is known to be heavy is still that query inside COPY (...).
 	heavy := estimate == True && r.when.tests&estimateTests != 0
-	return f.Unreadable || f.Commands&timedByDefault != 0 && (heavy || f.Commands&timedIfNamed == 0)
-}
-
-// ClearBelow returns the predicted time below which no rule matches or limits
-// this text from this role and database, whatever the client's address and
-// behaviour. It is 0 if every run needs [Policy.Decide].
-func (p *Policy) ClearBelow(f Facts) time.Duration {
-	f.Address, f.Behaviour = netip.Addr{}, nil
-	below := time.Duration(math.MaxInt64)
-	for _, r := range p.Rules {
-		when := r.when
-		when.tests &^= testBehaviour
-		switch {
-		case when.evaluate(&f).Truth == False || r.unless.evaluate(&f).Truth == True:
-		case when.tests&testPredicted != 0 && r.Timeout == 0 && r.Budget.Time == 0:
-			below = min(below, r.MinPredictedTime)
-		default:
-			return 0
-		}
-	}
-	return below
+	return f.Unreadable || f.HasQuery || f.Commands&timedByDefault != 0 && (heavy || f.Commands&timedIfNamed == 0)
 }

@@ -66,7 +66,9 @@ type Facts struct {
 	// that Commands may be incomplete.
 	Dynamic    bool
 	Statements int
-	Score      float64
+	// HasQuery means that one of the statements is by itself a query, a write or a call.
+	HasQuery bool
+	Score    float64
 
 	// Known says whether the baseline trusts the shape for this role.
 	Known Truth

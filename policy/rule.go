@@ -23,11 +23,12 @@ type Rule struct {
 	// Line is 0 for a built-in rule that the file does not name.
 	Line    int
 	BuiltIn bool
-	// Action is Allow for a rule that only sets a timeout.
+	// Action is Allow for a rule that only sets a timeout or maxima.
 	Action Action
 	Mode   Mode
 	// Timeout is 0 if there is none.
 	Timeout time.Duration
+	Maxima
 	// MinPredictedTime is the threshold in the rule's `when`, or 0.
 	MinPredictedTime time.Duration
 	// MinPlanCost and MinPlanRows are likewise.
@@ -52,6 +53,9 @@ type Limits struct {
 	// Fleet makes Concurrency hold across instances.
 	Fleet bool
 }
+
+// Maxima are the keys that limit what one statement returns or changes. A zero is no limit.
+type Maxima struct{ MaxRows, MaxBytes, MaxRowsChanged int64 }
 
 func (r *Rule) tests(which tests) bool {
 	return r.when.tests&which != 0 || slices.ContainsFunc(r.unless, func(m matcher) bool { return m.tests&which != 0 })
@@ -100,6 +104,10 @@ type ruleEntry struct {
 	Action    Action         `yaml:"action"`
 	Timeout   *time.Duration `yaml:"timeout"`
 
+	MaxRows        *int64    `yaml:"max_rows"`
+	MaxBytes       *ByteSize `yaml:"max_bytes"`
+	MaxRowsChanged *int64    `yaml:"max_rows_changed"`
+
 	Concurrency *int           `yaml:"concurrency"`
 	MaxWait     *time.Duration `yaml:"max_wait"`
 	Rate        Rate           `yaml:"rate"`
@@ -138,13 +146,22 @@ func (e *ruleEntry) validate() error {
 		return errorAtKey("name", "rule %q has no `when`: add one, or name a built-in rule (%s)", e.Name, suggest(e.Name, builtInNames))
 	}
 	tested := newMatcher(*e.When, false, nil).tests
+	limited := false
+	for _, key := range []struct {
+		name  string
+		value *int64
+	}{{"timeout", (*int64)(e.Timeout)}, {"max_rows", e.MaxRows}, {"max_bytes", (*int64)(e.MaxBytes)}, {"max_rows_changed", e.MaxRowsChanged}} {
+		switch limited = limited || key.value != nil; {
+		case key.value == nil:
+		case *key.value == 0:
+			return errorAtKey(key.name, "%s must be more than 0: remove it for no limit", key.name)
+		case e.Action == Block && tested&estimateTests == 0:
+			return errorAtKey(key.name, "%s does nothing here, since all that rule %q covers is blocked: remove it, or change the action", key.name, e.Name)
+		}
+	}
 	switch {
-	case e.Action == Allow && e.Timeout == nil:
-		return errorAtKey("name", "rule %q does nothing: add `action:` with block, throttle or log, or a `timeout:`", e.Name)
-	case e.Timeout != nil && *e.Timeout == 0:
-		return errorAtKey("timeout", "timeout must be more than 0: remove it for no limit")
-	case e.Timeout != nil && e.Action == Block && tested&estimateTests == 0:
-		return errorAtKey("timeout", "timeout does nothing here, since all that rule %q covers is blocked: remove it, or change the action", e.Name)
+	case e.Action == Allow && !limited:
+		return errorAtKey("name", "rule %q does nothing: add `action:` with block, throttle or log, or a limit such as `timeout:` or `max_rows:`", e.Name)
 	case builtIn && tested&planTests != 0:
 		return errorAtKey("when", "a built-in rule fetches no plans: put min_plan_cost and min_plan_rows in a rule of your own")
 	}
@@ -194,7 +211,8 @@ func (e *ruleEntry) build(searchPath []string) *Rule {
 		Timeout:          valueOr(e.Timeout, 0),
 		MinPredictedTime: valueOr(e.When.MinPredictedTime, 0),
 		MinPlanCost:      valueOr(e.When.MinPlanCost, 0), MinPlanRows: valueOr(e.When.MinPlanRows, 0),
-		when: newMatcher(*e.When, false, searchPath),
+		Maxima: Maxima{valueOr(e.MaxRows, 0), int64(valueOr(e.MaxBytes, 0)), valueOr(e.MaxRowsChanged, 0)},
+		when:   newMatcher(*e.When, false, searchPath),
 	}
 	if e.Action == Throttle {
 		r.Limits = Limits{

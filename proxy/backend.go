@@ -1,10 +1,8 @@
 package proxy
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 )
 
@@ -14,74 +12,100 @@ const replyPeek = 1024
 
 var errClientWrite = errors.New("cannot write to the client")
 
-// backend is the state of the pump that reads the server.
+// backend is the pump that reads the server. It pairs each reply with the message
+// that it answers, and writes to the client.
 type backend struct {
-	// replyLeft is what is left of a reply that is streamed, or hidden.
-	replyLeft int
-	hiding    bool
-	sawFatal  bool
-	// clock is when the bytes in hand arrived, or 0 until it is needed.
-	clock time.Duration
+	*conn
+	// left is what remains of a reply that is streamed, or hidden.
+	left     int
+	hiding   bool
+	sawFatal bool
+	// clock is when the bytes in hand arrived, or 0 until it is needed, and
+	// stalled how long the client had stalled us by then.
+	clock, stalled time.Duration
 	// busySince is when the server was last known to have finished its earlier
 	// work, and stalledBefore how long the client had stalled us by then.
 	busySince, stalledBefore time.Duration
 	finishedRun              bool
-	// current collects the outcome of the run being answered.
-	current    Outcome
-	completed  int
-	serverLost atomic.Bool
-	backendEnd chan struct{}
+
+	// current collects the outcome of the run being answered, with its number of
+	// command tags, of changes to names, and the amounts of its present statement.
+	current          Outcome
+	tags, namesTaken int
+	tally            Amounts
+	copyingOut       bool
+	// keptTag is the command tag that waits for our COMMIT.
+	keptTag []byte
+
+	ends     endings
+	releases []func()
+	done     chan struct{}
 }
 
-// fromServer is the backend as a [consumer].
-type fromServer struct{ *conn }
-
-func (c fromServer) ended(err error) {
-	c.abort(c.explainServerEnd(err))
-	close(c.backendEnd)
+// fate is what becomes of a reply. The zero value is to be relayed.
+type fate struct {
+	hidden bool
+	// instead is sent in its place, or else the session's error for a breach by culprit.
+	instead []byte
+	breach  Breach
+	culprit binding
 }
 
-func (c fromServer) flush() error { return clientWriteError(c.client.socket.uncork()) }
+func (b *backend) ended(err error) {
+	b.abort(b.explainEnd(err))
+	close(b.done)
+}
+
+// explainEnd turns the end of this pump into the connection's.
+func (b *backend) explainEnd(err error) error {
+	_, refused := errors.AsType[*Refusal](err)
+	switch reason := b.stopReason.Load(); {
+	case b.sawFatal || errors.Is(err, errStopped):
+		return errServed
+	case reason != nil && !errors.Is(*reason, errServerWrite):
+		return *reason
+	case refused || errors.Is(err, errClientWrite):
+		return err
+	}
+	b.serverLost.Store(true)
+	return lostServer(err)
+}
+
+func (b *backend) flush() error { return clientWriteError(b.client.socket.uncork()) }
 
 // consume relays the replies in data and returns how many bytes it used.
-func (c fromServer) consume(data []byte) (used int, err error) {
-	c.client.socket.lock(&c.toClient)
-	defer c.toClient.Unlock()
-	c.client.socket.cork()
-	c.clock = 0
-	unsent := 0 // data[unsent:used] is for the client
-	for used < len(data) {
-		if c.replyLeft == 0 {
-			if c.exchange.Load() == nil {
-				used += wholeRows(data[used:])
-			}
-			size, replacement, err := c.serverMessage(data[used:])
-			if err != nil {
-				return used, errors.Join(err, c.relayToClient(data[unsent:used]))
-			}
-			if size == 0 {
-				break
-			}
-			if c.replyLeft = size; c.hiding {
-				if err := errors.Join(c.relayToClient(data[unsent:used]), c.relayToClient(replacement)); err != nil {
-					return used, err
-				}
-			}
+func (b *backend) consume(data []byte) (used int, err error) {
+	b.client.socket.lock(&b.toClient)
+	defer b.toClient.Unlock()
+	b.client.socket.cork()
+	b.clock = 0
+	for more := true; more && used < len(data) && err == nil; {
+		var passed int
+		var next fate
+		if b.left == 0 {
+			passed, next, more, err = b.sort(data[used:])
+			b.hiding = next.hidden
+			b.report()
 		}
-		n := min(c.replyLeft, len(data)-used)
-		c.replyLeft -= n
-		if used += n; c.hiding {
-			unsent = used
+		n := min(b.left, len(data)-used-passed)
+		shown := passed
+		if b.left -= n; !b.hiding {
+			shown += n
 		}
+		if next.breach != noBreach {
+			next.instead = b.stop(next).response("ERROR")
+		}
+		err = errors.Join(err, b.relay(data[used:used+shown]), b.relay(next.instead))
+		used += passed + n
 	}
-	if c.finishedRun {
-		c.restartClock()
+	if b.finishedRun {
+		b.restartClock()
 	}
-	c.midMessage = c.replyLeft > 0 && !c.hiding
-	return used, c.relayToClient(data[unsent:used])
+	b.midMessage = b.left > 0 && !b.hiding
+	return used, err
 }
 
-func (c *conn) relayToClient(data []byte) error { return clientWriteError(c.client.write(data)) }
+func (b *backend) relay(data []byte) error { return clientWriteError(b.client.write(data)) }
 
 func clientWriteError(err error) error {
 	if err == nil {
@@ -90,170 +114,133 @@ func clientWriteError(err error) error {
 	return fmt.Errorf("%w: %w", errClientWrite, err)
 }
 
-// serverMessage looks at the reply that data starts with and sets c.hiding. It
-// returns the reply's size, or 0 if more must arrive first.
-func (c *conn) serverMessage(data []byte) (size int, replacement []byte, err error) {
-	if len(data) < headerSize {
-		return 0, nil, nil
+// sort enters in the ledger the replies that data starts with. It returns the size
+// of those that are whole and are relayed as they came. Of one more, it gives the
+// fate and leaves the size in b.left. more is false if the rest must wait for more bytes.
+func (b *backend) sort(data []byte) (passed int, next fate, more bool, err error) {
+	l := &b.ledger
+	l.Lock()
+	defer l.Unlock()
+	defer func() {
+		if l.reporting = len(b.ends) > 0 || next.breach != noBreach; !l.reporting {
+			l.signal()
+		}
+	}()
+	for len(b.ends) < maxEndings {
+		first := l.next(0)
+		if first == nil || first.exchange == nil && l.stopped == nil && (first.terms == nil || !first.terms.Counted) {
+			passed += wholeRows(data[passed:])
+		}
+		rest := data[passed:]
+		if len(rest) < headerSize {
+			return passed, fate{}, false, nil
+		}
+		kind, size := rest[0], messageSize(rest)
+		if size < headerSize {
+			return passed, fate{}, false, outOfStep("a message %q of length %d", kind, size-1)
+		}
+		needed := min(size, replyPeek)
+		if kind == msgDataRow && first != nil && first.exchange != nil && size <= maxAnswer {
+			needed = size
+		}
+		if len(rest) < needed {
+			return passed, fate{}, false, nil
+		}
+		if next, err = b.account(first, kind, size, rest[headerSize:needed]); err != nil {
+			return passed, fate{}, false, err
+		}
+		if next.hidden || size > len(rest) {
+			b.left = size
+			return passed, next, true, nil
+		}
+		passed += size
 	}
-	kind, size := data[0], messageSize(data)
-	if size < headerSize {
-		return 0, nil, outOfStep("a message %q of length %d", kind, size-1)
-	}
-	asking := c.exchange.Load()
-	if isRow(kind) && asking == nil {
-		c.hiding = false
-		return size, nil, nil
-	}
-	needed := min(size, replyPeek)
-	if kind == msgDataRow && size <= maxAnswer {
-		needed = size
-	}
-	if len(data) < needed {
-		return 0, nil, nil
-	}
-	body := data[headerSize:needed]
+	return passed, fate{}, true, nil
+}
 
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	refusal, err := c.account(kind, body)
-	c.hiding = refusal != nil
-	if asking != nil && kind != msgNotification && kind != msgParameterStatus && !c.sawFatal {
-		c.hiding = true
-		asking.hear(kind, body, needed == size)
-		if c.owing() == 0 {
-			c.exchange.Store(nil)
+// report tells the session what sort found, before the client can learn of it.
+func (b *backend) report() {
+	for _, release := range b.releases {
+		release()
+	}
+	if b.releases = nil; len(b.ends) > 0 {
+		b.ends.tell(b.session)
+		b.ledger.Lock()
+		defer b.ledger.Unlock()
+		// A breach is still to be reported.
+		if b.ledger.reporting = b.ledger.stopped == breaking; !b.ledger.reporting {
+			b.ledger.signal()
 		}
 	}
-	c.signal()
-	if refusal != nil {
-		replacement = refusal.response("ERROR")
-	}
-	return size, replacement, err
 }
 
-func outOfStep(format string, args ...any) *Refusal {
-	return refusef(codeProtocolViolation, "the database server broke the protocol").withCause(fmt.Errorf("it sent "+format, args...))
-}
+// breaking stands in the ledger for the error of a breach, until the session has given it.
+var breaking = &Refusal{}
 
-// account enters a reply in the ledger. It returns the error that replaces it, if any.
-func (c *conn) account(kind byte, body []byte) (*Refusal, error) {
-	first := c.next(0)
-	var asked byte
-	if first != nil {
-		asked = first.kind
+// stop returns the error for a breach. After one of a limit, the frontend must make the server fail too.
+func (b *backend) stop(f fate) *Refusal {
+	refusal, l := b.session.Stop(f.culprit.run, f.culprit.statement, f.breach), &b.ledger
+	l.Lock()
+	defer l.Unlock()
+	if l.stopped == breaking {
+		l.stopped = refusal
+		l.alarm.setWithin(now(), drainTime)
+		b.wakeFrontend()
 	}
-	switch {
-	case kind == msgParameterStatus:
-		c.settings.report(body)
-	case kind == msgError:
-		return c.accountError(first, body), nil
-	case kind == msgReadyForQuery && first != nil && first.endsBatch() && len(body) == 1:
-		c.accountReady(first, body[0])
-	case kind == msgCommandComplete && (asked == msgQuery || asked == msgExecute):
-		c.accountCommand(first, body)
-	case kind == msgEmptyQuery && asked == msgExecute, kind == msgParseComplete && asked == msgParse, kind == msgBindComplete && asked == msgBind,
-		kind == msgCloseComplete && asked == msgClose, (kind == msgRowDescription || kind == msgNoData) && asked == msgDescribe:
-		c.answer(first, Completed)
-	case kind == msgParameterTypes && asked == msgDescribe && first.statement != nil:
-		if !bytes.Equal(first.statement.describedTypes, body) {
-			first.statement.describedTypes = bytes.Clone(body)
-		}
-	case kind == msgPortalSuspended && asked == msgExecute:
-		c.unreported = true
-		c.answer(first, Partial)
-	case kind == msgCopyInResponse && first != nil && first.fence != nil:
-		first.fence.copiesStarted++
-	case kind == msgReadyForQuery || kind == msgParseComplete || kind == msgBindComplete || kind == msgCloseComplete:
-		return nil, outOfStep("%q in answer to %q", kind, asked)
-	}
-	return nil, nil
-}
-
-func (c *conn) accountCommand(first *owed, tag []byte) {
-	if f := first.fence; f != nil && len(f.names) > 0 && f.names[0].Index == c.completed {
-		c.changeName(f.names[0])
-		f.names = f.names[1:]
-	}
-	c.completed++
-	c.current.Rows = taggedRows(tag)
-	if first.kind == msgExecute {
-		c.unreported = true
-		c.answer(first, Completed)
-	}
-}
-
-func (c *conn) accountReady(first *owed, status byte) {
-	c.status, c.unreported = status, false
-	if status == statusIdle {
-		c.idleBatch = first.batch
-		if c.owner.draining.Load() {
-			c.client.wake()
-		}
-	}
-	c.answer(first, c.current.Result)
-	c.restartClock()
-}
-
-func (c *conn) accountError(first *owed, body []byte) *Refusal {
-	code, fatal := errorFields(body)
-	c.sawFatal = c.sawFatal || fatal
-	if fatal || first == nil {
-		return nil
-	}
-	refusal := first.refusal
-	if first.fence != nil {
-		first.fence.failed = true
-		if first.fence.cancels > 0 && code == CodeCancelled {
-			refusal = c.session.TimedOut(first.note, false)
-		}
-	}
-	c.current.Result, c.current.Code = Failed, code
-	if !first.endsBatch() {
-		c.answer(first, Failed)
-		c.skipToSync()
-	}
+	l.reporting = false
+	l.signal()
 	return refusal
 }
 
-// answer concludes the first message owed.
-func (c *conn) answer(first *owed, result Result) {
-	outcome := Outcome{Result: result, Code: c.current.Code}
-	if first.started {
-		outcome = c.measure(first, result)
-		c.finishedRun = true
+// abandon concludes what a closed connection leaves unanswered or unsent.
+func (b *backend) abandon(unsent []owed) {
+	l := &b.ledger
+	l.Lock()
+	if l.alarm.timer != nil {
+		l.alarm.timer.Stop()
 	}
-	flushed := first.started && first.watched
-	c.current, c.completed = Outcome{}, 0
-	c.conclude(first, outcome)
-	c.pop()
-	if next := c.next(0); flushed || next != nil && next.watched && next.follows {
-		c.restartClock()
+	b.clock = 0
+	b.releases = append(b.releases, l.alarm.advance(b.arrivedAt(), 0)...)
+	running := true
+	for message := l.next(0); message != nil; message = l.next(0) {
+		outcome := Outcome{Result: Skipped}
+		if message.terms != nil && running {
+			outcome, running = b.measure(message, Failed), false
+		}
+		if !message.continues {
+			l.conclude(message, outcome, &b.ends)
+		}
+		l.pop()
 	}
+	for i := range unsent {
+		if !unsent[i].continues {
+			l.conclude(&unsent[i], Outcome{Result: Skipped}, &b.ends)
+		}
+	}
+	l.Unlock()
+	b.report()
 }
 
 // measure times a run. The server holds its replies until a Flush or Sync, so
 // only a run with one of these on each side has a time of its own.
-func (c *conn) measure(run *owed, result Result) Outcome {
-	outcome := c.current
-	if outcome.Result = result; run.again && result == Completed {
-		outcome.Result = Partial
-	}
-	stalled := c.client.socket.timeStalled() - c.stalledBefore
-	outcome.Elapsed = max(c.arrivedAt()-max(run.sentAt, c.busySince)-stalled, 0)
-	after := c.next(1)
-	alone := run.kind == msgQuery || after == nil || after.kind == msgSync && after.sentAt == run.sentAt
-	outcome.Exact = run.watched || alone && !run.follows
+func (b *backend) measure(run *owed, result Result) Outcome {
+	outcome := b.current
+	outcome.Result = result
+	outcome.Elapsed += max(b.arrivedAt()-max(run.sentAt, b.busySince)-(b.stalled-b.stalledBefore), 0)
+	after := b.ledger.next(1)
+	last := after == nil || after.kind == msgSync && after.sentAt == run.sentAt
+	outcome.Exact = run.terms.Watch || !run.follows && (last || run.endsBatch())
 	return outcome
 }
 
-func (c *conn) arrivedAt() time.Duration {
-	if c.clock == 0 {
-		c.clock = now()
+func (b *backend) arrivedAt() time.Duration {
+	if b.clock == 0 {
+		b.clock, b.stalled = now(), b.client.socket.timeStalled()
 	}
-	return c.clock
+	return b.clock
 }
 
-func (c *conn) restartClock() {
-	c.busySince, c.stalledBefore, c.finishedRun = c.arrivedAt(), c.client.socket.timeStalled(), false
+func (b *backend) restartClock() {
+	b.busySince, b.finishedRun = b.arrivedAt(), false
+	b.stalledBefore = b.stalled
 }

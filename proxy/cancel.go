@@ -19,29 +19,10 @@ func (c *conn) relayCancel(key []byte) error {
 	c.owner.mu.Lock()
 	target := c.owner.byKey[string(key)]
 	c.owner.mu.Unlock()
-	if target == nil || !target.cancelHeld() {
+	if target == nil || !target.ledger.cancelHeld(ErrCancelled) {
 		_ = c.cancelOnServer(c.ctx, key) // logged, and the protocol has no answer
 	}
 	return errServed
-}
-
-// cancelHeld cancels a statement that the server has not seen yet.
-func (c *conn) cancelHeld() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.interrupt != nil {
-		c.interrupt(ErrCancelled)
-	}
-	return c.interrupt != nil
-}
-
-// cancelAbandoned stops the work of a client that has gone. The server would
-// notice only when it next wrote.
-func (c *conn) cancelAbandoned() {
-	if !c.cancelSent && !c.serverLost.Load() {
-		c.cancelSent = true
-		_ = c.cancelOnServer(context.WithoutCancel(c.ctx), c.cancelKey)
-	}
 }
 
 // cancelOnServer returns once the server has signalled the backend, which it

@@ -20,11 +20,9 @@ const (
 	lingerTime = time.Second
 )
 
-// conn is a client and its server connection. After login two pumps run it, at
-// times in two goroutines at once.
-// The frontend reads the client, judges its messages and alone writes to the
-// server. The backend reads the server, pairs each reply with the message that
-// it answers, and writes to the client.
+// conn is a client and its server connection, and owns their lifetime. After
+// login a [frontend] and a [backend] run it, at times in two goroutines at once.
+// They share only the [ledger].
 type conn struct {
 	owner   *Server
 	config  *Config
@@ -43,36 +41,31 @@ type conn struct {
 	cancelKey    []byte
 	challengedAt atomic.Int64 // when the client was sent a challenge that it has not answered
 
-	frontend
-	backend
-
-	// mu guards what both pumps use. It is never held during I/O.
-	mu sync.Mutex
-	ledger
-	prepared preparedNames
-	settings serverSettings
-	alarm    alarm
-	// interrupt, while a statement is held, cancels it.
-	interrupt context.CancelCauseFunc
-	// progress wakes the frontend, if it waits, when the ledger changes.
-	progress chan struct{}
+	ledger ledger
+	memory memory
 
 	// toClient is held to write to the client, and guards midMessage.
 	toClient   sync.Mutex
 	midMessage bool
 
-	// exchange is set while the server is answering our own questions.
-	exchange atomic.Pointer[exchange]
-	// charged is this connection's part of Server.buffered.
-	charged atomic.Int64
+	// wanted is set when the frontend has work to do without input.
+	wanted atomic.Bool
+	// stopReason tells the backend why the server is about to close.
+	stopReason atomic.Pointer[error]
+	serverLost atomic.Bool
 }
 
 func newConn(owner *Server, client *link) *conn {
-	c := &conn{owner: owner, config: owner.config.Load(), client: client, progress: make(chan struct{}, 1)}
+	c := &conn{owner: owner, config: owner.config.Load(), client: client}
 	c.ctx, c.abort = context.WithCancelCause(context.Background())
 	c.info = Client{ID: owner.nextID.Add(1), Address: addressOf(client.RemoteAddr())}
 	c.local = c.info.Address.Addr().IsLoopback()
-	c.status = statusIdle
+	c.memory.all, c.memory.limit = &owner.buffered, c.config.Limits.BufferedBytes
+	l := &c.ledger
+	l.status, l.progress, l.alarm.conn = statusIdle, make(chan struct{}, 1), c
+	for _, n := range []*names{&l.statements, &l.portals} {
+		n.memory, n.unnamed.in = &c.memory, n
+	}
 	return c
 }
 
@@ -85,10 +78,11 @@ func (c *conn) serve() {
 		c.abort(err)
 		return
 	}
-	c.session = c.owner.inspector.Open(&c.info, c)
+	front, back := &frontend{conn: c, done: make(chan error, 1)}, &backend{conn: c, done: make(chan struct{})}
+	c.session = c.owner.inspector.Open(&c.info, front)
 	defer c.session.Close()
-	defer c.abandonAll()
-	c.relay()
+	defer func() { back.abandon(front.unsent()) }()
+	c.relay(front, back)
 }
 
 // survivePanic keeps a bug that one connection meets from reaching the others.
@@ -104,68 +98,30 @@ func (c *conn) panicked(problem any) {
 }
 
 // relay returns when both pumps have ended.
-func (c *conn) relay() {
+func (c *conn) relay(front *frontend, back *backend) {
 	context.AfterFunc(c.ctx, func() {
 		c.client.stopReading()
 		c.server.stopReading()
 		c.server.stopWriting(0)
 	})
-	c.backendEnd, c.frontendEnd = make(chan struct{}), make(chan error, 1)
-	c.server.startPump(fromServer{c})
-	defer func() { <-c.backendEnd }()
+	c.server.startPump(back)
+	defer func() { <-back.done }()
 	defer c.survivePanic()
 
-	c.client.startPump(fromClient{c})
-	err := <-c.frontendEnd
+	c.client.startPump(front)
+	err := <-front.done
 	if c.ctx.Err() == nil {
-		c.finishOwed(err)
+		front.finishOwed(err)
 	}
-	c.abort(err)
-	if !c.terminated && c.serverBusy() {
-		c.cancelAbandoned()
-	}
-}
-
-// finishOwed lets the server answer what the client sent before it stopped.
-func (c *conn) finishOwed(reason error) {
-	c.stopReason.Store(&reason)
-	if c.send() != nil || !c.serverBusy() && !errors.Is(reason, errServerWrite) {
-		return
-	}
-	if c.terminated {
-		<-c.ctx.Done()
-		return
-	}
-	// No Sync is added: the server rolls back a batch that the client left open.
-	c.server.closeWrite()
-	if !c.endsWithin(lingerTime) {
-		c.cancelAbandoned()
-		c.endsWithin(lingerTime)
+	if c.abort(err); !front.terminated && c.ledger.busy() {
+		front.cancelAbandoned()
 	}
 }
 
-func (c *conn) endsWithin(limit time.Duration) bool {
-	select {
-	case <-c.ctx.Done():
-		return true
-	case <-time.After(limit):
-		return false
-	}
-}
-
-// explainServerEnd turns the end of the backend's pump into the connection's.
-func (c *conn) explainServerEnd(err error) error {
-	_, refused := errors.AsType[*Refusal](err)
-	switch reason := c.stopReason.Load(); {
-	case c.sawFatal || errors.Is(err, errStopped):
-		return errServed
-	case reason != nil && !errors.Is(*reason, errServerWrite):
-		return *reason
-	case refused || errors.Is(err, errClientWrite):
-		return err
-	}
-	c.serverLost.Store(true)
-	return lostServer(err)
+// wakeFrontend has it look at the ledger, although the client may have sent nothing.
+func (c *conn) wakeFrontend() {
+	c.wanted.Store(true)
+	c.client.wake()
 }
 
 // close tells the client why, if there is a reason and it can be told.
@@ -174,7 +130,7 @@ func (c *conn) close() {
 	if c.server != nil {
 		c.server.close()
 	}
-	c.owner.buffered.Add(-c.charged.Load())
+	c.memory.release()
 	c.owner.forget(c)
 	_ = c.client.socket.uncork() // a backend that failed may have left its last replies
 	if refusal, ok := errors.AsType[*Refusal](context.Cause(c.ctx)); ok {
@@ -194,14 +150,4 @@ func (c *conn) tell(message []byte) {
 	if !c.midMessage {
 		c.midMessage = c.client.write(message) != nil
 	}
-}
-
-// charge counts bytes against the limit for all clients, or gives them back if negative.
-func (c *conn) charge(bytes int) bool {
-	if c.owner.buffered.Add(int64(bytes)) > c.config.Limits.BufferedBytes && bytes > 0 {
-		c.owner.buffered.Add(-int64(bytes))
-		return false
-	}
-	c.charged.Add(int64(bytes))
-	return true
 }

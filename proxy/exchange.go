@@ -3,12 +3,12 @@ package proxy
 import (
 	"bytes"
 	"cmp"
-	"context"
-	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 )
+
+// privateName is the prepared statement, portal and savepoint that we use ourselves.
+const privateName = "pgmoat_private"
 
 // maxAnswer bounds a row that we asked for. Only an absurd plan is larger.
 const maxAnswer = 4 << 20
@@ -19,6 +19,8 @@ const maxAnswer = 4 << 20
 type exchange struct {
 	bytes []byte
 	owed  []owed
+	// synced is set if it ends the batch. If not, an error in it fails the client's batch, and is the client's to see.
+	synced bool
 	// answers holds the first column of each row.
 	answers   [][]byte
 	errorCode string
@@ -28,7 +30,7 @@ func (e *exchange) add(messages ...pgproto3.FrontendMessage) {
 	for _, message := range messages {
 		start := len(e.bytes)
 		e.bytes = encode(e.bytes, message)
-		e.owed = append(e.owed, owed{kind: e.bytes[start]})
+		e.owed = append(e.owed, owed{kind: e.bytes[start], exchange: e})
 	}
 }
 
@@ -36,103 +38,55 @@ func (e *exchange) closePrivate() {
 	e.add(&pgproto3.Close{ObjectType: 'P', Name: privateName}, &pgproto3.Close{ObjectType: 'S', Name: privateName})
 }
 
-// run adds a statement. types and values are as in Parse and Bind, or nil.
-func (e *exchange) run(sql, types, values []byte) {
-	none, name := []byte{0, 0}, []byte(privateName+"\x00")
+func (e *exchange) sync() {
+	e.add(&pgproto3.Sync{})
+	e.synced = true
+}
+
+// run adds statements without parameters.
+func (e *exchange) run(statements ...string) {
+	for _, sql := range statements {
+		e.runWith([]byte(sql), Values{})
+	}
+}
+
+func (e *exchange) runWith(sql []byte, values Values) {
+	none, name, types, data := []byte{0, 0}, []byte(privateName+"\x00"), values.types, values.Bytes()
 	if types == nil {
 		types = none
 	}
-	if values == nil {
-		values = []byte{0, 0, 0, 0}
+	if data == nil {
+		data = []byte{0, 0, 0, 0}
 	}
 	e.closePrivate()
 	e.bytes = appendMessage(e.bytes, msgParse, name, sql, []byte{0}, types)
-	e.bytes = appendMessage(e.bytes, msgBind, name, name, values, none)
-	e.owed = append(e.owed, owed{kind: msgParse}, owed{kind: msgBind})
+	e.bytes = appendMessage(e.bytes, msgBind, name, name, data, none)
+	e.owed = append(e.owed, owed{kind: msgParse, exchange: e}, owed{kind: msgBind, exchange: e})
 	e.add(&pgproto3.Execute{Portal: privateName})
 }
 
-// hear takes a reply, of which body may be only the start.
-func (e *exchange) hear(kind byte, body []byte, whole bool) {
+// hear takes a row of the given size, of which body may be only the start.
+func (e *exchange) hear(body []byte, size int) {
 	const columnStart = 2 + 4 // the number of columns, and the first one's length
-	switch {
-	case kind == msgDataRow && whole && len(body) >= columnStart:
+	if headerSize+len(body) == size && len(body) >= columnStart {
 		e.answers = append(e.answers, bytes.Clone(body[columnStart:]))
-	case kind == msgError:
-		code, _ := errorFields(body)
-		e.errorCode = cmp.Or(e.errorCode, code)
 	}
+}
+
+// fail takes an error, and reports whether it is hidden.
+func (e *exchange) fail(code string) bool {
+	e.errorCode = cmp.Or(e.errorCode, code)
+	return e.synced
 }
 
 // ask runs an exchange. The server must owe nothing.
-func (c *conn) ask(e *exchange) error {
-	for i := range e.owed {
-		e.owed[i].batch = c.batch
+func (f *frontend) ask(e *exchange) error {
+	if e.closePrivate(); e.synced {
+		e.sync()
 	}
-	c.mu.Lock()
-	c.exchange.Store(e)
-	c.enter(e.owed)
-	c.mu.Unlock()
-	if err := c.writeToServer(e.bytes); err != nil {
+	f.enter(e.owed)
+	if err := f.writeToServer(e.bytes); err != nil {
 		return err
 	}
-	return c.awaitServer(func() bool { return c.owing() == 0 })
-}
-
-// Plan implements [Wire].
-func (c *conn) Plan(query []byte, limit time.Duration) ([]byte, error) {
-	// In an open batch our Sync would commit the client's earlier writes, and a
-	// replication connection has no extended protocol.
-	if c.openAtMark || c.bound.Streamed || c.info.Replication {
-		return nil, ErrNoPlan
-	}
-	if c.fail(c.settleEarlier()); c.fault != nil {
-		return nil, c.fault
-	}
-	c.mu.Lock()
-	status := c.status
-	c.mu.Unlock()
-	if status == statusFailed {
-		return nil, ErrNoPlan
-	}
-	probe := newProbe(query, c.bound, limit, status == statusIdle)
-	err := c.interruptibly(func(context.Context, context.CancelCauseFunc) error {
-		c.fail(c.ask(probe))
-		return c.fault
-	})
-	if err != nil {
-		return nil, err
-	}
-	if len(probe.answers) != 1 {
-		return nil, fmt.Errorf("EXPLAIN failed with SQLSTATE %s", cmp.Or(probe.errorCode, CodeTooLarge))
-	}
-	return probe.answers[0], nil
-}
-
-// newProbe explains query inside a read-only transaction or savepoint that is
-// always rolled back, because planning runs the user's functions.
-func newProbe(query []byte, values Values, limit time.Duration, idle bool) *exchange {
-	open, undo := "BEGIN", []string{"ROLLBACK"}
-	if !idle {
-		open, undo = "SAVEPOINT "+privateName, []string{"ROLLBACK TO " + privateName, "RELEASE " + privateName}
-	}
-	probe, ms := &exchange{}, max(limit.Milliseconds(), 1)
-	for _, sql := range []string{
-		open,
-		"SET LOCAL transaction_read_only = on",
-		fmt.Sprintf("SET LOCAL statement_timeout = %d", ms),
-		fmt.Sprintf("SET LOCAL lock_timeout = %d", ms),
-	} {
-		probe.run([]byte(sql), nil, nil)
-	}
-	// The option list keeps a query that starts with ANALYZE from being run,
-	// and Parse refuses a second statement.
-	probe.run(append([]byte("EXPLAIN (ANALYZE false, FORMAT JSON) "), query...), values.types, values.Bytes())
-	probe.add(&pgproto3.Sync{})
-	for _, sql := range undo {
-		probe.run([]byte(sql), nil, nil)
-	}
-	probe.closePrivate()
-	probe.add(&pgproto3.Sync{})
-	return probe
+	return f.awaitServer(f.ledger.settled)
 }

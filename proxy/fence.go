@@ -1,48 +1,143 @@
 package proxy
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
-// fence marks a run that later messages wait for: a cancel must not reach them,
-// COPY would swallow them, or it changes what their names mean. It is guarded by conn.mu.
-type fence struct {
-	names []NameChange
+// fence is what the runs in flight keep later messages waiting for.
+//
+// A cancel, or a failure for a limit, may meet any Plain statement of the same
+// batch, because that undoes the same work. It must not meet anything else.
+type fence uint8
 
-	timeout, deadline time.Duration
-	note              any
-	cancels           int
-	// cancelling is set until the server has acted on a cancel request.
-	cancelling bool
+const (
+	// fenceTimed stops all but a Sync, and plain statements.
+	fenceTimed fence = 1 << iota
+	// fenceLimited also stops a Sync, which would commit, and changes to names, whose replies would be hidden.
+	fenceLimited
+	// fenceAll stops all but a Sync.
+	fenceAll
+	// fenceCopy stops everything, since COPY FROM STDIN would swallow it.
+	fenceCopy
+)
 
-	mayCopy                    bool
-	copiesStarted, copiesEnded int
-	failed, finished           bool
+// fenceOf returns the fence that a run puts up.
+func fenceOf(kind byte, t *Terms) (f fence) {
+	if t.Guarded() {
+		if f = fenceTimed; kind == msgQuery || !t.Plain {
+			f |= fenceAll
+		}
+	}
+	if t.limited() {
+		f |= fenceLimited
+	}
+	if t.Names != nil {
+		f |= fenceAll
+	}
+	if t.ReadsCopyData {
+		f |= fenceCopy
+	}
+	return f
 }
 
-// copying reports whether the server is waiting for the client's COPY data.
-func (f *fence) copying() bool {
-	return f.copiesStarted > f.copiesEnded && !f.failed && !f.finished
+// stops reports whether a message must wait. An Execute's own run is looked at later.
+func (f fence) stops(message []byte) bool {
+	switch kind := message[0]; {
+	case kind == msgSync:
+		return f&(fenceLimited|fenceCopy) != 0
+	case kind == msgQuery || kind == msgFunctionCall:
+		return f != 0
+	case kind == msgClose || kind == msgParse && len(message) > headerSize && message[headerSize] != 0:
+		return f&^fenceTimed != 0
+	}
+	return f&(fenceAll|fenceCopy) != 0
 }
 
-func (c *conn) endCopy() {
-	if c.lastFence != nil {
-		c.mu.Lock()
-		c.lastFence.copiesEnded++
-		c.mu.Unlock()
+// passFence sends all that is staged, and waits until it is over or wants COPY data.
+func (f *frontend) passFence() (copying bool, err error) {
+	f.mark()
+	for {
+		if copying, err = f.settle(); copying || err != nil || f.script == nil {
+			return copying, err
+		}
+		if err := f.continueScript(); err != nil {
+			return false, err
+		}
 	}
 }
 
-// passFence waits until the fenced run is over, or wants COPY data.
-func (c *conn) passFence() (copying bool, err error) {
-	if err := c.send(); err != nil {
+// settleEarlier waits for the answers to all that precedes the current statement.
+func (f *frontend) settleEarlier() error {
+	_, err := f.settle()
+	return err
+}
+
+func (f *frontend) settle() (copying bool, err error) {
+	l := &f.ledger
+	if err := f.sendToMark(); err != nil {
 		return false, err
 	}
-	f := c.lastFence
-	err = c.awaitServer(func() bool {
-		copying = f.copying()
-		return copying || f.finished && !f.cancelling
+	var unfailed *Refusal
+	err = f.awaitServer(func() bool {
+		if copying = l.copying(); copying || !l.settled() {
+			return copying
+		}
+		if l.copies, l.alarm.blamed = 0, (binding{}); !l.open() {
+			f.atCommit = binding{}
+		}
+		if !l.failed {
+			unfailed = l.stopped
+		}
+		return true
 	})
-	if !copying {
-		c.lastFence = nil
+	if copying || err != nil {
+		return copying, err
 	}
-	return copying, err
+	if f.script != nil {
+		return false, nil
+	}
+	if f.fence = 0; unfailed != nil {
+		// The client has been given an error, and now the server must raise one.
+		failing := encode(nil, unfailed.substituteParse())
+		if f.enter([]owed{{kind: msgParse, batch: f.batch}}); f.writeToServer(failing) != nil {
+			return false, errServerWrite
+		}
+		return false, f.awaitServer(l.settled)
+	}
+	return false, nil
+}
+
+// awaitServer asks for the answers to all that has been sent, and waits until
+// done, which is called with the ledger locked.
+func (f *frontend) awaitServer(done func() bool) error {
+	l := &f.ledger
+	var check <-chan time.Time
+	for {
+		l.Lock()
+		l.waiting = !done()
+		waiting, unflushed := l.waiting, l.owing() > 0 && !l.next(l.owing()-1).endsBatch()
+		l.Unlock()
+		if !waiting {
+			return nil
+		}
+		if check == nil {
+			if unflushed {
+				if err := f.writeToServer(flushMessage); err != nil {
+					return err
+				}
+			}
+			f.StepAside()
+			check = time.Tick(lingerTime)
+		}
+		select {
+		case <-l.progress:
+		case <-f.ctx.Done():
+			return context.Cause(f.ctx)
+		case <-check:
+			if f.clientLeft() {
+				return ErrClientLeft
+			}
+		}
+	}
 }

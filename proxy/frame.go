@@ -56,12 +56,15 @@ const (
 	msgEmptyQuery       = 'I'
 	msgPortalSuspended  = 's'
 	msgCopyInResponse   = 'G'
+	msgCopyOutResponse  = 'H'
+	msgNotice           = 'N'
 )
 
 // The transaction status in ReadyForQuery.
 const (
-	statusIdle   = 'I'
-	statusFailed = 'E'
+	statusIdle    = 'I'
+	statusInBlock = 'T'
+	statusFailed  = 'E'
 )
 
 var flushMessage = []byte{msgFlush, 0, 0, 0, 4}

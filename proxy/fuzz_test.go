@@ -22,8 +22,15 @@ func (s *fakeSession) Admit(*Client) *Refusal                 { return nil }
 func (s *fakeSession) Open(*Client, Wire) Session             { return s }
 func (s *fakeSession) Report(_ *Client, r *Refusal, _ []byte) { r.EventID = "1" }
 func (s *fakeSession) Ambiguous(text []byte) bool             { return bytes.ContainsRune(text, '\\') }
-func (s *fakeSession) TimedOut(any, bool) *Refusal            { return &Refusal{} }
+func (s *fakeSession) Stop(Run, *Statement, Breach) *Refusal  { return &Refusal{} }
 func (s *fakeSession) Close()                                 {}
+func (s *fakeSession) Resume(string) (Run, *Statement)        { return &fakeRun{Effects: &Effects{}}, nil }
+
+func (s *fakeSession) Overran(Run, time.Duration) (func(), time.Duration) { return func() {}, 0 }
+
+type fakeRun Terms
+
+func (r *fakeRun) Terms() *Terms { return (*Terms)(r) }
 
 func (s *fakeSession) Parse(statement *Statement) *Refusal {
 	if bytes.Contains(statement.Text, forbidden) {
@@ -32,19 +39,28 @@ func (s *fakeSession) Parse(statement *Statement) *Refusal {
 	return nil
 }
 
+// Bind takes a run's terms from the signs in its text.
 func (s *fakeSession) Bind(statement *Statement, values Values) (Run, *Refusal) {
-	if values.Bytes(); bytes.ContainsRune(statement.Text, '?') {
-		_, _ = s.wire.Plan(nil, time.Second)
+	has := func(sign rune) bool { return bytes.ContainsRune(statement.Text, sign) }
+	if values.Bytes(); has('?') {
+		_, _, _ = s.wire.Probe(Probe{Timeout: time.Second})
 	}
-	return Run{Watch: len(statement.Text)%2 == 0, ReadsCopyData: bytes.ContainsRune(statement.Text, '<')}, s.Parse(statement)
+	run := &fakeRun{Watch: len(statement.Text)%2 == 0, Effects: &Effects{ReadsCopyData: has('<'), Plain: has('p'), Opens: string(statement.Text) == "("}}
+	if has('t') {
+		run.Timeout = time.Hour
+	}
+	if run.Counted = has('#'); run.Counted {
+		run.Limits.Bytes = 1
+	}
+	return run, s.Parse(statement)
 }
 
-func (s *fakeSession) Start(*Run) *Refusal {
+func (s *fakeSession) Start(run Run, _ *Statement) (Run, *Refusal) {
 	s.started++
-	return nil
+	return run, nil
 }
 
-func (s *fakeSession) Finish(_ any, outcome Outcome) {
+func (s *fakeSession) Finish(_ Run, _ *Statement, outcome Outcome) {
 	if outcome.Result != Rejected {
 		s.finished++
 	}
@@ -72,12 +88,14 @@ func idleSocket(f *testing.F) *socket {
 	return ours.socket
 }
 
-func fakeConn(idle *socket) (c *conn, client, server *recorder, session *fakeSession) {
+func fakeConn(idle *socket) (front *frontend, back *backend, client, server *recorder, session *fakeSession) {
 	client, server, session = &recorder{Conn: idle}, &recorder{Conn: idle}, &fakeSession{}
 	config := &Config{Limits: Limits{StatementBytes: 200, BufferedBytes: 1 << 20, PreparedStatements: 3}}
-	c = newConn(NewServer(config, session, zap.NewNop()), &link{Conn: client, socket: idle})
-	c.server, c.session, session.wire = &link{Conn: server, socket: idle}, session, c
-	return c, client, server, session
+	c := newConn(NewServer(config, session, zap.NewNop()), &link{Conn: client, socket: idle})
+	front, back = &frontend{conn: c}, &backend{conn: c}
+	c.server, c.session, session.wire = &link{Conn: server, socket: idle}, session, front
+	c.client.claim() // so that no wake starts a pump
+	return front, back, client, server, session
 }
 
 // feed offers data in pieces as a pump does, and returns how much was consumed.
@@ -129,6 +147,7 @@ var sampleRequests = encode(nil,
 	&pgproto3.Bind{PreparedStatement: "s", Parameters: [][]byte{nil, {1}}}, &pgproto3.Describe{ObjectType: 'P'}, &pgproto3.Execute{},
 	&pgproto3.Parse{Query: `\<`}, &pgproto3.Bind{DestinationPortal: "p"}, &pgproto3.Execute{Portal: "p"}, &pgproto3.CopyData{Data: []byte("d")}, &pgproto3.CopyDone{},
 	&pgproto3.Parse{Query: "!"}, &pgproto3.Sync{}, &pgproto3.Close{ObjectType: 'S', Name: "s"}, &pgproto3.FunctionCall{Function: 1}, &pgproto3.Sync{},
+	&pgproto3.Query{String: "("}, &pgproto3.Query{String: "#"}, &pgproto3.Parse{Query: "pt#"}, &pgproto3.Bind{}, &pgproto3.Execute{}, &pgproto3.Execute{}, &pgproto3.Sync{},
 )
 
 // Whatever a client sends, in whatever pieces, the server gets well-framed
@@ -138,7 +157,7 @@ func FuzzClientFraming(f *testing.F) {
 	f.Add(sampleRequests, uint8(255))
 	f.Add(sampleRequests, uint8(0))
 	f.Fuzz(func(t *testing.T, data []byte, piece uint8) {
-		c, _, server, session := fakeConn(idle)
+		c, back, _, server, session := fakeConn(idle)
 		defer c.abort(errServed)
 		skipping := false
 		server.then = func() {
@@ -153,15 +172,15 @@ func FuzzClientFraming(f *testing.F) {
 				if (message[0] == msgQuery || message[0] == msgParse) && bytes.Contains(text, forbidden) {
 					t.Fatalf("the server got %q", message)
 				}
-				if _, err := feed(answer(message, &skipping), 255, fromServer{c}); err != nil {
+				if _, err := feed(answer(message, &skipping), 255, back); err != nil {
 					t.Fatalf("out of step at %q: %v", message, err)
 				}
 			}
 		}
-		if _, err := feed(data, piece, fromClient{c}); err == nil && c.remaining == 0 && (len(server.got) > 0 || c.owing() > 0) {
-			t.Fatalf("%q is not a message, or %d are unanswered", server.got, c.owing())
+		if _, err := feed(data, piece, c); err == nil && c.remaining == 0 && (len(server.got) > 0 || c.ledger.busy()) {
+			t.Fatalf("%q is not a message, or %d are unanswered", server.got, c.ledger.owing())
 		}
-		if c.abandonAll(); session.started != session.finished {
+		if back.abandon(c.unsent()); session.started != session.finished {
 			t.Fatalf("%d runs started and %d finished", session.started, session.finished)
 		}
 	})
@@ -180,15 +199,15 @@ func FuzzServerFraming(f *testing.F) {
 	f.Add(replies, uint8(255))
 	f.Add(replies, uint8(2))
 	f.Fuzz(func(t *testing.T, data []byte, piece uint8) {
-		c, client, _, session := fakeConn(idle)
+		c, back, client, _, session := fakeConn(idle)
 		defer c.abort(errServed)
-		if _, err := feed(requests, 255, fromClient{c}); err != nil {
+		if _, err := feed(requests, 255, c); err != nil {
 			t.Fatal(err)
 		}
-		if used, _ := feed(data, piece, fromServer{c}); !bytes.Equal(client.got, data[:used]) {
+		if used, _ := feed(data, piece, back); !bytes.Equal(client.got, data[:used]) {
 			t.Fatalf("the client got %q of %q", client.got, data[:used])
 		}
-		if c.abandonAll(); session.started != session.finished {
+		if back.abandon(c.unsent()); session.started != session.finished {
 			t.Fatalf("%d runs started and %d finished", session.started, session.finished)
 		}
 	})

@@ -8,128 +8,132 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 )
 
-// hangUpCheck is how often a client that is not being read is checked for having left.
-const hangUpCheck = 100 * time.Millisecond
-
-var errClientLeft = errors.New("the client left")
-
-// awaitServer asks for the answers to all that has been sent, and waits until
-// done, which is called with c.mu held.
-func (c *conn) awaitServer(done func() bool) error {
-	c.mu.Lock()
-	unflushed := !done() && c.owing() > 0 && !c.next(c.owing()-1).endsBatch()
-	c.mu.Unlock()
-	if unflushed {
-		if err := c.writeToServer(flushMessage); err != nil {
-			return err
-		}
-	}
-	var check <-chan time.Time
-	for {
-		c.mu.Lock()
-		c.waiting = !done()
-		waiting := c.waiting
-		c.mu.Unlock()
-		if !waiting {
-			return nil
-		}
-		if check == nil {
-			c.StepAside()
-			check = time.Tick(lingerTime)
-		}
-		select {
-		case <-c.progress:
-		case <-c.ctx.Done():
-			return context.Cause(c.ctx)
-		case <-check:
-			if c.client.socket.hungUp() {
-				return errClientLeft
-			}
-		}
-	}
-}
-
-// settleEarlier waits for the answers to all that precedes the current statement.
-func (c *conn) settleEarlier() error {
-	if err := c.sendToMark(); err != nil {
-		return err
-	}
-	return c.awaitServer(func() bool { return c.owing() == 0 })
-}
-
 // fail notes an error that must end the connection once the session returns.
-func (c *conn) fail(err error) {
-	if c.fault == nil {
-		c.fault = err
+func (f *frontend) fail(err error) {
+	if f.fault == nil {
+		f.fault = err
 	}
 }
 
 // Hold implements [Wire].
-func (c *conn) Hold(wait func(context.Context) error) error {
-	if c.fail(c.settleEarlier()); c.fault != nil {
-		return c.fault
+func (f *frontend) Hold(run Run, wait func(context.Context) error) error {
+	if f.fail(f.settleEarlier()); f.fault != nil {
+		return f.fault
 	}
-	c.mu.Lock()
-	skipping := c.skipping
-	c.mu.Unlock()
-	if skipping {
+	f.ledger.Lock()
+	hopeless := f.ledger.skipping || f.ledger.status == statusFailed && run.Terms().Plain && !f.ledger.unreported
+	f.ledger.Unlock()
+	if hopeless {
 		return nil
 	}
-	return c.interruptibly(func(ctx context.Context, cancel context.CancelCauseFunc) error {
-		var watch func()
-		watch = func() {
-			if ctx.Err() == nil && c.client.socket.hungUp() {
-				cancel(errClientLeft)
-			} else if ctx.Err() == nil {
-				time.AfterFunc(hangUpCheck, watch)
-			}
-		}
-		defer time.AfterFunc(hangUpCheck, watch).Stop()
-		return wait(ctx)
-	})
+	f.askedAt = 0
+	return f.interruptibly(run, wait)
 }
 
 // interruptibly runs work while the server is not running the client's
 // statement, so that a cancel request comes to us. It returns the cause of an
 // interruption even if work succeeded.
-func (c *conn) interruptibly(work func(context.Context, context.CancelCauseFunc) error) error {
-	ctx, cancel := context.WithCancelCause(c.ctx)
+func (f *frontend) interruptibly(held Run, work func(context.Context) error) error {
+	l := &f.ledger
+	ctx, cancel := context.WithCancelCause(f.ctx)
 	defer cancel(nil)
-	c.mu.Lock()
-	c.interrupt = cancel
-	c.mu.Unlock()
-	err := work(ctx, cancel)
-	c.mu.Lock()
-	c.interrupt = nil
-	c.mu.Unlock()
+	l.Lock()
+	l.interrupt, l.held, l.heldAt = cancel, held, now()
+	l.Unlock()
+	err := work(ctx)
+	l.Lock()
+	l.interrupt, l.held = nil, nil
+	l.Unlock()
 	if cause := context.Cause(ctx); cause != nil {
 		if err = cause; !errors.Is(cause, ErrCancelled) {
-			c.fail(cause)
+			f.fail(cause)
 		}
 	}
 	return err
 }
 
-// StepAside implements [Wire].
-func (c *conn) StepAside() { c.client.socket.stepAside() }
-
-// willJudge steps aside once one read has brought more work than other
-// connections should wait for: a long statement, or many short ones.
-func (c *conn) willJudge(text []byte) {
-	const perStatement, quick = 256, 8 << 10
-	if c.effort += perStatement + len(text); c.effort > quick {
-		c.StepAside()
-	}
+// Queued implements [Wire].
+func (f *frontend) Queued(notice string) {
+	f.tell(encode(nil, &pgproto3.NoticeResponse{Severity: "NOTICE", SeverityUnlocalized: "NOTICE", Code: "00000", Message: "pgmoat: " + notice}))
+	f.keepAwake()
 }
 
-// Notice implements [Wire].
-func (c *conn) Notice(message string) {
-	c.tell(encode(nil, &pgproto3.NoticeResponse{Severity: "NOTICE", SeverityUnlocalized: "NOTICE", Code: "00000", Message: "pgmoat: " + message}))
+// keepAwake keeps the server from taking our wait for the client's idleness. Any
+// message stops its idle timers until the next ReadyForQuery. Outside a transaction
+// that would tie up a pooler's connection, so there they are only restarted.
+func (f *frontend) keepAwake() {
+	if f.InTransaction() || f.openAtMark || f.info.Replication {
+		f.fail(f.writeToServer(flushMessage))
+		return
+	}
+	f.fail(f.ask(&exchange{synced: true}))
+}
+
+// lockCheck is how often a queued session asks whom it blocks. It is the default of deadlock_timeout.
+const lockCheck = time.Second
+
+// Tend implements [Wire].
+func (f *frontend) Tend() (blocking bool) {
+	if f.clientLeft() {
+		f.fail(ErrClientLeft)
+	}
+	if at := now(); f.fault == nil && (f.askedAt == 0 || at-f.askedAt >= lockCheck) {
+		f.askedAt, blocking = at, f.blocksOthers()
+	}
+	if f.fault == nil {
+		f.keepAwake()
+	}
+	if f.fault != nil {
+		f.ledger.cancelHeld(f.fault)
+	}
+	return blocking
+}
+
+const blockingQuery = `SELECT EXISTS (SELECT FROM pg_catalog.pg_lock_status() l WHERE NOT l.granted AND
+	pg_catalog.array_position(pg_catalog.pg_blocking_pids(l.pid), pg_catalog.pg_backend_pid()) IS NOT NULL)`
+
+// blocksOthers asks the server, which cannot see our queue and so finds no deadlock
+// through it. Where it cannot be asked, a transaction that may hold locks is taken to block.
+func (f *frontend) blocksOthers() bool {
+	l := &f.ledger
+	l.Lock()
+	t, setsUp := l.transaction, l.held.Terms().SetsUp
+	l.Unlock()
+	var e exchange
+	switch {
+	case f.info.Replication || t.status == statusFailed:
+		return t.stage != fresh
+	case t.stage != queried:
+		answer, err := f.probe(Probe{SQL: []byte(blockingQuery), Timeout: lockCheck, SetsUp: setsUp})
+		return string(answer) == "t" || err != nil && t.stage != fresh
+	case t.inBlock:
+		// It reads no table, so that with a snapshot taken it is safe at any isolation level.
+		e.run("SAVEPOINT "+privateName, blockingQuery)
+		e.sync()
+		e.run("ROLLBACK TO "+privateName, "RELEASE "+privateName)
+	default:
+		e.run(blockingQuery)
+	}
+	f.fail(f.ask(&e))
+	return len(e.answers) != 1 || string(e.answers[0]) == "t"
+}
+
+// cancelHeld ends the wait of a statement that the server has not seen yet, if there is one.
+func (l *ledger) cancelHeld(cause error) bool {
+	l.Lock()
+	defer l.Unlock()
+	if l.interrupt != nil {
+		l.interrupt(cause)
+	}
+	return l.interrupt != nil
 }
 
 // InTransaction implements [Wire].
-func (c *conn) InTransaction() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.status != statusIdle || c.unreported
+func (f *frontend) InTransaction() bool {
+	f.ledger.Lock()
+	defer f.ledger.Unlock()
+	return f.ledger.open()
 }
+
+// StepAside implements [Wire].
+func (f *frontend) StepAside() { f.client.socket.stepAside() }

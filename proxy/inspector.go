@@ -23,7 +23,7 @@ type Client struct {
 	// SearchPath and Options are the startup parameters search_path and options.
 	SearchPath, Options string
 	BackendPID          uint32
-	// Replication is set if the client named that parameter at all.
+	// Replication is set for a connection to a WAL sender.
 	Replication bool
 	// TLSVersion is 0 for plaintext.
 	TLSVersion uint16
@@ -40,25 +40,31 @@ type Inspector interface {
 	Report(c *Client, r *Refusal, text []byte)
 }
 
-// Session is asked about one connection's statements. Finish and TimedOut may
-// run at the same time as the other methods, and must not use the Wire.
+// Session is asked about one connection's statements, with no lock held. Overran,
+// Stop and Finish may run at the same time as any method, and must not use the Wire.
 type Session interface {
 	// Ambiguous reports whether the meaning of text could depend on [Settings].
 	// If so, the proxy makes sure of them first.
 	Ambiguous(text []byte) bool
-	// Parse judges a statement that is being prepared.
+	// Parse judges a statement that is being prepared, and sets its Parsed.
 	Parse(*Statement) *Refusal
 	// Bind judges a statement that is about to run: a prepared one each time it
 	// is bound, or a Query, which is not passed to Parse first.
 	Bind(*Statement, Values) (Run, *Refusal)
-	// Start is called before each execution of a Run, and may hold it back.
-	// Unless it refuses, Finish follows exactly once with the Run's Note.
-	Start(*Run) *Refusal
+	// Resume gives the run, and a statement that stands for it, for an Execute of
+	// a portal that no Bind was judged for, such as a cursor.
+	Resume(portal string) (Run, *Statement)
+	// Start is called before each execution of a run, and may hold it back.
+	// Unless it refuses, Finish follows exactly once, with the run that it returns.
+	Start(Run, *Statement) (Run, *Refusal)
+	// Overran is called once a run has lasted for its Overrun, and again at next
+	// unless that is 0. release is called when the run ends.
+	Overran(run Run, at time.Duration) (release func(), next time.Duration)
+	// Stop gives the error for a run that has broken its terms.
+	Stop(Run, *Statement, Breach) *Refusal
 	// Finish is also called, as Rejected, for a Parse or Bind that the server fails.
-	Finish(note any, outcome Outcome)
-	// TimedOut gives the error for a run that outlasted its Timeout. closing is
-	// set if the server ignored the cancel, so that the connection is being closed.
-	TimedOut(note any, closing bool) *Refusal
+	// The statement of a Query is nil unless its terms are [Terms.Guarded].
+	Finish(Run, *Statement, Outcome)
 	Close()
 }
 
@@ -67,28 +73,42 @@ type Wire interface {
 	// StepAside must come before the session waits for anything but the Wire, or
 	// works for long on a short statement. Until then other connections wait too.
 	StepAside()
-	// Hold lets the client's earlier statements finish, then calls wait. Its
-	// context ends if the client leaves, or cancels, which is [ErrCancelled].
-	// wait is not called if the server is going to skip the statement, and must
-	// step aside if it does have to wait.
-	Hold(wait func(context.Context) error) error
-	// Notice sends the client a NOTICE during Hold.
-	Notice(message string)
-	// InTransaction reports, during Hold, whether the client may be holding locks.
+	// Hold lets the client's earlier statements finish, then calls wait, unless the
+	// server is going to skip or fail the run. wait must step aside if it does have
+	// to wait. Its context ends with the connection, [ErrCancelled] or [ErrClientLeft].
+	Hold(run Run, wait func(context.Context) error) error
+	// Queued tells the client, during Hold, that its statement has to wait.
+	Queued(notice string)
+	// Tend must be called several times a second while a statement is queued. It
+	// reports whether another session may be waiting for this one's locks.
+	Tend() (blocking bool)
+	// InTransaction reports, during Hold, whether the client has a transaction open.
 	InTransaction() bool
-	// Plan returns the output of EXPLAIN (FORMAT JSON) for query, during Bind, with
-	// the values being bound. It leaves the client's session as it was, and
-	// returns [ErrNoPlan] where that cannot be promised.
-	Plan(query []byte, limit time.Duration) ([]byte, error)
+	// Probe runs a query of our own, during Bind, and returns its one value. It
+	// leaves the client's session as it was, and returns [ErrUnsafe] where that
+	// cannot be promised.
+	Probe(Probe) (answer []byte, took time.Duration, _ error)
 	// Prepared returns the statement that the server holds under name, or nil.
 	Prepared(name string) *Statement
 }
 
 // Errors of a Wire.
 var (
-	ErrCancelled = errors.New("the client cancelled the statement")
-	ErrNoPlan    = errors.New("no plan can be fetched in the middle of a batch, in a failed transaction or on a replication connection")
+	ErrCancelled  = errors.New("the client cancelled the statement")
+	ErrClientLeft = errors.New("the client left")
+	ErrUnsafe     = errors.New("a probe here could change what the client gets")
+	ErrLocked     = errors.New("the probe met a lock")
 )
+
+// Probe is a query that runs read-only in the client's session, and is rolled back.
+type Probe struct {
+	SQL []byte
+	// Values are its parameters.
+	Values  Values
+	Timeout time.Duration
+	// SetsUp is as in [Effects], for the client's message.
+	SetsUp bool
+}
 
 // Settings are the server's parameters that change how text is read.
 type Settings struct {
@@ -100,64 +120,13 @@ type Settings struct {
 
 // Statement is the text of a Query or a Parse.
 type Statement struct {
-	// Text is on loan for a Query, until Start returns.
+	// Text is on loan for a Query.
 	Text     []byte
 	Settings Settings
-	// Note and Mark belong to the Session, and last as long as the statement.
-	Note any
-	Mark uint64
+	// Parsed is what the session has made of the text. Only Parse, Bind and Start may use it.
+	Parsed Run
 
 	// parameterTypes are as in Parse, with their count. describedTypes are those
-	// that the server then chose, if the client asked, and are guarded by conn.mu.
+	// that the server then chose, if the client asked, and are guarded by the ledger.
 	parameterTypes, describedTypes []byte
-}
-
-// Run is a statement with its values, ready to be executed.
-type Run struct {
-	// Note belongs to the Session.
-	Note any
-	// Timeout, if positive, is how long the server may take before it is cancelled.
-	Timeout time.Duration
-	// Watch asks for an exact time even in a pipeline, at the cost of a Flush.
-	Watch bool
-	// ReadsCopyData must be set if the run may be COPY FROM STDIN.
-	ReadsCopyData bool
-	// Names are the changes that its SQL makes to prepared statements, in order.
-	Names []NameChange
-}
-
-// NameChange is the effect of PREPARE, DEALLOCATE or DISCARD. It and its
-// Statement are only read, so connections may share them.
-type NameChange struct {
-	// Index is the place of that statement in its message, from 0.
-	Index int
-	// Name is empty when every name is dropped.
-	Name string
-	// Statement is nil when the name is dropped.
-	Statement *Statement
-}
-
-// Result is how a run ended.
-type Result uint8
-
-// The results of a run.
-const (
-	Completed Result = iota
-	Partial          // one of several fetches from a portal
-	Failed           // the server raised an error, or the connection ended
-	Skipped          // never ran, because of an earlier error
-	Rejected         // the Parse or Bind failed
-)
-
-// Outcome is the server's answer to a run.
-type Outcome struct {
-	Result Result
-	// Code is the SQLSTATE of an error.
-	Code string
-	// Elapsed leaves out time spent held or waiting for a slow client.
-	Elapsed time.Duration
-	// Exact is false if Elapsed may include other statements of a pipeline.
-	Exact bool
-	// Rows is the count in the last command tag.
-	Rows int64
 }

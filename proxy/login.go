@@ -139,7 +139,7 @@ func (c *conn) relayChallenges(request *startup) (unsent []byte, err error) {
 				return nil, err
 			}
 		case msgParameterStatus:
-			c.settings.report(body)
+			c.ledger.settings.report(body)
 		case msgBackendKeyData:
 			if len(body) >= 4 {
 				c.cancelKey, c.info.BackendPID = bytes.Clone(body), binary.BigEndian.Uint32(body)

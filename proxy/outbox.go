@@ -26,7 +26,7 @@ type outbox struct {
 	unsynced, openAtMark bool
 	// executed is set if the batch holds an Execute.
 	executed bool
-	// flushDue asks for a Flush after the last message, unless a Sync follows.
+	// flushDue asks for a Flush at the marks, unless a Sync comes there.
 	flushDue bool
 }
 
@@ -38,79 +38,90 @@ func (o *outbox) stage(data []byte) {
 	o.bytes = append(o.bytes, data...)
 }
 
-func (o *outbox) stageDueFlush() {
+func (o *outbox) placeDueFlush() {
 	if o.flushDue {
-		o.flushDue = false
-		o.stage(flushMessage)
+		o.stage(nil)
+		o.bytes = slices.Insert(o.bytes, o.bytesMark, flushMessage...)
+		o.flushDue, o.bytesMark = false, o.bytesMark+len(flushMessage)
 	}
-}
-
-// stageMessage adds a message, or its start, that the server will answer.
-func (c *conn) stageMessage(data []byte, message *owed) error {
-	if message.kind == msgSync {
-		c.batch++
-		c.unsynced, c.executed, c.flushDue = false, false, false
-	} else if !message.endsBatch() {
-		c.unsynced = true
-	}
-	c.stageDueFlush()
-	message.batch = c.batch
-	c.staged = append(c.staged, *message)
-	if err := c.forward(data); err != nil {
-		return err
-	}
-	if message.endsBatch() || message.kind == msgExecute {
-		c.mark()
-	}
-	return nil
 }
 
 func (o *outbox) mark() {
+	o.placeDueFlush()
 	o.bytesMark, o.stagedMark, o.openAtMark = len(o.bytes), len(o.staged), o.unsynced
 }
 
-// forward stages data, or sends it at once if copying it would cost more.
-func (c *conn) forward(data []byte) error {
-	if len(data) < bufferSize/2 && len(c.bytes)+len(data) <= bufferSize {
-		c.stage(data)
-		return nil
+// stageMessage adds a message, or its start, that the server will answer.
+func (f *frontend) stageMessage(data []byte, message *owed) error {
+	if message.kind == msgSync {
+		f.batch++
+		f.unsynced, f.executed, f.flushDue = false, false, f.flushDue && f.bytesMark < len(f.bytes)
+	} else if !message.endsBatch() {
+		f.unsynced = true
 	}
-	if err := c.send(); err != nil {
-		return err
-	}
-	return c.writeToServer(data)
-}
-
-// send writes all that is staged.
-func (c *conn) send() error {
-	c.stageDueFlush()
-	c.mark()
-	return c.sendToMark()
-}
-
-// sendToMark writes what precedes the current statement.
-func (c *conn) sendToMark() error {
-	if c.stagedMark > 0 {
-		c.mu.Lock()
-		c.enter(c.staged[:c.stagedMark])
-		c.backlog = c.owing()
-		c.mu.Unlock()
-		c.staged = slices.Delete(c.staged, 0, c.stagedMark)
-		if len(c.staged) == 0 && cap(c.staged) > 16 {
-			c.staged = nil
-		}
-	}
-	err := c.writeToServer(c.bytes[:c.bytesMark])
-	c.bytes = append(c.bytes[:0], c.bytes[c.bytesMark:]...)
-	c.bytesMark, c.stagedMark = 0, 0
-	if len(c.bytes) == 0 {
-		releaseBuffer(c.bytes)
-		c.bytes = nil
+	message.batch = f.batch
+	f.staged = append(withRoom(f.staged), *message)
+	err := f.forward(data)
+	// A BEGIN is kept back with the statement after it, which can then be probed or queued outside the transaction.
+	if message.works() && !message.opens() {
+		f.mark()
 	}
 	return err
 }
 
-func (c *conn) writeToServer(data []byte) error { return serverWriteError(c.server.write(data)) }
+// forward stages data, or sends it at once if copying it would cost more.
+func (f *frontend) forward(data []byte) error {
+	if len(data) < bufferSize/2 && len(f.bytes)+len(data) <= bufferSize-len(flushMessage) {
+		f.stage(data)
+		return nil
+	}
+	if err := f.send(); err != nil {
+		return err
+	}
+	return f.writeToServer(data)
+}
+
+// send writes all that is staged.
+func (f *frontend) send() error {
+	f.mark()
+	return f.sendToMark()
+}
+
+// sendToMark writes what precedes the current statement.
+func (f *frontend) sendToMark() error {
+	if f.placeDueFlush(); f.stagedMark > 0 {
+		f.enter(f.staged[:f.stagedMark])
+		if f.staged = slices.Delete(f.staged, 0, f.stagedMark); len(f.staged) == 0 {
+			f.staged = emptied(f.staged)
+		}
+	}
+	err := f.writeToServer(f.bytes[:f.bytesMark])
+	f.bytes = append(f.bytes[:0], f.bytes[f.bytesMark:]...)
+	f.bytesMark, f.stagedMark = 0, 0
+	if len(f.bytes) == 0 {
+		releaseBuffer(f.bytes)
+		f.bytes = nil
+	}
+	return err
+}
+
+func (f *frontend) enter(messages []owed) {
+	f.ledger.Lock()
+	f.ledger.enter(messages, &f.ends)
+	f.backlog = f.ledger.owing()
+	f.ledger.Unlock()
+	f.ends.tell(f.session)
+}
+
+// unsent returns the messages that the ledger has never seen.
+func (f *frontend) unsent() []owed {
+	if f.script != nil {
+		return append(f.staged, f.script.entry)
+	}
+	return f.staged
+}
+
+func (f *frontend) writeToServer(data []byte) error { return serverWriteError(f.server.write(data)) }
 
 func serverWriteError(err error) error {
 	if err == nil {

@@ -130,6 +130,16 @@ func (l *link) offer() error {
 	return err
 }
 
+// readAhead returns the input that the consumer has in hand, with what has come since
+// if that fits. It is for the consumer, and for a peer that has stopped sending.
+func (l *link) readAhead() []byte {
+	if len(l.pending) < cap(l.pending) {
+		l.socket.drained = false
+		_ = l.fill() // the pump meets the same end
+	}
+	return l.pending
+}
+
 // fill reads until the buffer is full, which is nil, or a read fails.
 func (l *link) fill() error {
 	if len(l.pending) == cap(l.pending) {

@@ -18,6 +18,7 @@ const (
 	codeProtocolViolation  = "08P01"
 	CodeConnectionFailure  = "08006"
 	codeAuthorization      = "28000"
+	codeLockNotAvailable   = "55P03"
 	codeShutdown           = "57P01"
 	codeInternal           = "XX000"
 )
@@ -69,6 +70,12 @@ func (r *Refusal) response(severity string) []byte {
 // word is sent in place of a refused statement. It is a syntax error in every
 // state of a transaction, and puts the event's id in the server's log.
 func (r *Refusal) word() string { return "pgmoat_refused_" + r.EventID }
+
+// substituteParse stands for a Bind or Execute. A Bind to an unknown name would
+// make a PgBouncer that tracks prepared statements hang up.
+func (r *Refusal) substituteParse() *pgproto3.Parse {
+	return &pgproto3.Parse{Name: privateName + "_refusal", Query: r.word()}
+}
 
 func (r *Refusal) substituteQuery() *pgproto3.Query {
 	if r.Begin == "" {

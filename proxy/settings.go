@@ -7,8 +7,9 @@ type serverSettings struct {
 }
 
 const (
-	settingStrings  = "standard_conforming_strings"
-	settingEncoding = "client_encoding"
+	settingStrings        = "standard_conforming_strings"
+	settingEncoding       = "client_encoding"
+	settingServerEncoding = "server_encoding"
 )
 
 // report takes the body of a ParameterStatus.
@@ -24,7 +25,7 @@ func (s *serverSettings) set(name string, value []byte) {
 		s.backslashEscapes = string(value) == "off"
 	case settingEncoding:
 		s.clientEncoding = string(value)
-	case "server_encoding":
+	case settingServerEncoding:
 		s.serverEncoding = string(value)
 	}
 }
@@ -40,33 +41,35 @@ func (s *serverSettings) forText() Settings {
 // settingsFor returns the settings under which the server will read text.
 // It reports a change only before ReadyForQuery, and one that is undone by then
 // never, so in a pipeline we wait or ask.
-func (c *conn) settingsFor(text []byte) (Settings, error) {
-	c.mu.Lock()
-	settings, stale := c.settings.forText(), c.unreported || c.owing() > 0 || len(c.staged) > 0
-	c.mu.Unlock()
-	if !stale || !c.session.Ambiguous(text) {
+func (f *frontend) settingsFor(text []byte) (Settings, error) {
+	l := &f.ledger
+	l.Lock()
+	settings, stale := l.settings.forText(), l.unreported || l.owing() > 0 || len(f.staged) > 0
+	l.Unlock()
+	if !stale || !f.session.Ambiguous(text) {
 		return settings, nil
 	}
-	c.mark()
-	if err := c.settleEarlier(); err != nil {
+	// A BEGIN that is kept back changes neither setting.
+	if last := len(f.staged) - 1; last < 0 || !f.staged[last].opens() {
+		f.mark()
+	}
+	if err := f.settleEarlier(); err != nil {
 		return Settings{}, err
 	}
-	c.mu.Lock()
-	current, mustAsk := c.settings, c.unreported && !c.skipping
-	c.mu.Unlock()
+	l.Lock()
+	current, mustAsk := l.settings, l.unreported && !l.skipping
+	l.Unlock()
 	if mustAsk {
 		var question exchange
-		question.run([]byte("SHOW "+settingStrings), nil, nil)
-		question.run([]byte("SHOW "+settingEncoding), nil, nil)
-		question.closePrivate()
-		if err := c.ask(&question); err != nil {
+		question.run("SHOW "+settingStrings, "SHOW "+settingEncoding)
+		if err := f.ask(&question); err != nil {
 			return Settings{}, err
 		}
-		if len(question.answers) != 2 {
-			return Settings{}, refusef(codeProtocolViolation, "the server would not say how it reads strings: SHOW failed with SQLSTATE %s", question.errorCode)
+		// After an error the server skips the text.
+		if len(question.answers) == 2 {
+			current.set(settingStrings, question.answers[0])
+			current.set(settingEncoding, question.answers[1])
 		}
-		current.set(settingStrings, question.answers[0])
-		current.set(settingEncoding, question.answers[1])
 	}
 	return current.forText(), nil
 }

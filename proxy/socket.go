@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -9,6 +10,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // socket is an ordinary connection during login, and is then driven by bare
@@ -29,7 +32,8 @@ type socket struct {
 	corkedSent int
 	// broken fails every write after one that may have ended in the middle of a message.
 	broken error
-	// stalled totals the nanoseconds that writes have waited for the peer.
+	// stalled totals the nanoseconds that writes have waited for the peer. During a
+	// wait it is negative: that total, less the time at which the wait began.
 	stalled atomic.Int64
 	// unread is served before the connection, for a TLS handshake that was peeked at.
 	unread []byte
@@ -143,9 +147,9 @@ func (s *socket) send(p []byte) (sent int, _ error) {
 			sent += n
 		case syscall.EINTR:
 		case syscall.EAGAIN:
-			start := now()
+			s.stalled.Add(-int64(now()))
 			s.broken = s.awaitRoom()
-			s.stalled.Add(int64(now() - start))
+			s.stalled.Add(int64(now()))
 		default:
 			s.broken = os.NewSyscallError("write", errno)
 		}
@@ -153,7 +157,28 @@ func (s *socket) send(p []byte) (sent int, _ error) {
 	return sent, s.broken
 }
 
-func (s *socket) timeStalled() time.Duration { return time.Duration(s.stalled.Load()) }
+func (s *socket) timeStalled() time.Duration {
+	total := time.Duration(s.stalled.Load())
+	if total < 0 {
+		total += now()
+	}
+	return total
+}
+
+// reset reports whether the peer is known to read no more.
+func (s *socket) reset() bool {
+	return polled(uintptr(s.fd), unix.POLLOUT)&(unix.POLLHUP|unix.POLLERR) != 0
+}
+
+// polled returns which of events hold now, and any error or hang-up.
+func polled(fd uintptr, events int16) int16 {
+	asked := []unix.PollFd{{Fd: int32(fd), Events: events}}
+	for {
+		if _, err := unix.Poll(asked, 0); !errors.Is(err, unix.EINTR) {
+			return asked[0].Revents
+		}
+	}
+}
 
 // interruptLogin fails the reads of the login, a blocked one too.
 func (s *socket) interruptLogin() { _ = s.SetReadDeadline(time.Unix(1, 0)) }

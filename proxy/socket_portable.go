@@ -55,13 +55,3 @@ func (s *socket) hungUp() (gone bool) {
 	err := s.raw.Control(func(fd uintptr) { gone = polled(fd, pollHangUp) != 0 })
 	return gone || errors.Is(err, net.ErrClosed)
 }
-
-// polled returns which of events hold now, and any error or hang-up.
-func polled(fd uintptr, events int16) int16 {
-	asked := []unix.PollFd{{Fd: int32(fd), Events: events}}
-	for {
-		if _, err := unix.Poll(asked, 0); !errors.Is(err, unix.EINTR) {
-			return asked[0].Revents
-		}
-	}
-}

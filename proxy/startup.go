@@ -172,7 +172,7 @@ func parseStartup(body []byte, client *Client) (*startup, *Refusal) {
 		case name == "application_name":
 			client.Application = string(value)
 		case name == "replication":
-			client.Replication = true
+			client.Replication = !isFalse(string(value))
 		case name == "options":
 			client.Options = string(value)
 		case strings.EqualFold(name, "search_path"):
@@ -193,6 +193,12 @@ func parseStartup(body []byte, client *Client) (*startup, *Refusal) {
 	s.packet = append(s.packet, 0)
 	binary.BigEndian.PutUint32(s.packet, uint32(len(s.packet)))
 	return s, nil
+}
+
+// isFalse reads a boolean as the server does, which takes any unambiguous start of a word.
+func isFalse(value string) bool {
+	value = strings.ToLower(value)
+	return value != "" && (strings.HasPrefix("false", value) || strings.HasPrefix("no", value) || value == "of" || value == "off" || value == "0")
 }
 
 // negotiation returns the NegotiateProtocolVersion that the client is owed,

@@ -6,225 +6,226 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 )
 
-// privateName is the prepared statement and portal that we use ourselves.
-const privateName = "pgmoat_private"
-
 func malformed(kind string) *Refusal {
 	return refusef(codeProtocolViolation, "invalid %s message", kind)
 }
 
+// willJudge steps aside once one read has brought more work than other
+// connections should wait for: a long statement, or many short ones.
+func (f *frontend) willJudge(text []byte) {
+	const perStatement, quick = 32, 32 << 10
+	if f.effort += perStatement + 4*len(text); f.effort > quick {
+		f.StepAside()
+	}
+}
+
 // onQuery handles a Query, which may already be refused for its size.
-func (c *conn) onQuery(message []byte, refusal *Refusal) error {
+func (f *frontend) onQuery(message []byte, refusal *Refusal) error {
 	text, rest, ok := cutString(message[headerSize:])
 	if refusal == nil && (!ok || len(rest) > 0) {
 		refusal = malformed("Query")
 	}
 	if refusal != nil {
-		refusal = c.report(refusal, message[headerSize:min(len(message), maxSmallMessage)])
-		return c.substitute(refusal.substituteQuery(), refusal)
+		refusal = f.report(refusal, message[headerSize:min(len(message), maxSmallMessage)])
+		return f.substitute(refusal.substituteQuery(), refusal)
 	}
-	c.willJudge(text)
-	settings, err := c.settingsFor(text)
+	f.willJudge(text)
+	settings, err := f.settingsFor(text)
 	if err != nil {
 		return err
 	}
-	c.query, c.bound = Statement{Text: text, Settings: settings}, Values{}
-	if c.run, refusal = c.session.Bind(&c.query, c.bound); refusal == nil && c.fault == nil {
-		refusal, err = c.start(message, false)
+	f.query = Statement{Text: text, Settings: settings}
+	run, refusal := f.session.Bind(&f.query, Values{})
+	if refusal == nil && f.fault == nil {
+		refusal, err = f.start(message, binding{&f.query, run}, nil)
 	}
-	c.query = Statement{}
+	f.query = Statement{}
 	switch {
-	case c.fault != nil:
-		return c.fault
+	case f.fault != nil:
+		return f.fault
 	case refusal != nil:
-		return c.substitute(refusal.substituteQuery(), refusal)
+		return f.substitute(refusal.substituteQuery(), refusal)
 	}
 	return err
 }
 
 // onParse handles a Parse, which may already be refused for its size.
-func (c *conn) onParse(message []byte, refusal *Refusal) error {
+func (f *frontend) onParse(message []byte, refusal *Refusal) error {
 	name, rest, _ := cutName(message[headerSize:])
 	text, types, ok := cutString(rest)
 	if refusal == nil && !ok {
 		refusal = malformed("Parse")
 	}
 	if refusal != nil {
-		return c.refuseParse(name, c.report(refusal, nil))
+		return f.refuseParse(name, f.report(refusal, nil))
 	}
-	c.willJudge(text)
-	settings, err := c.settingsFor(text)
+	f.willJudge(text)
+	settings, err := f.settingsFor(text)
 	if err != nil {
 		return err
 	}
-	if err := c.makeRoomToPrepare(); err != nil {
-		return err
+	statement, refusal := f.newStatement(name, text, types, settings)
+	if f.fault != nil {
+		return f.fault
 	}
-	statement, refusal := c.newStatement(name, text, types, settings)
 	if refusal != nil {
-		return c.refuseParse(name, c.report(refusal, nil))
+		return f.refuseParse(name, f.report(refusal, nil))
 	}
-	if refusal := c.session.Parse(statement); refusal != nil {
-		c.release(statement)
-		return c.refuseParse(name, refusal)
+	if refusal := f.session.Parse(statement); refusal != nil {
+		return f.refuseParse(name, refusal)
 	}
-	return c.stageMessage(message, &owed{kind: msgParse, note: statement.Note, name: c.expectName(name, statement), statement: statement})
+	entry := f.expect(&f.ledger.statements, name, binding{statement: statement})
+	if entry == nil {
+		return f.refuseParse(name, f.report(f.memory.exhausted(), nil))
+	}
+	return f.stageMessage(message, &owed{kind: msgParse, binding: binding{statement, statement.Parsed}, name: entry})
 }
 
 // refuseParse keeps the name, so that an unnamed Parse still clears the old
 // unnamed statement.
-func (c *conn) refuseParse(name []byte, refusal *Refusal) error {
-	c.dropping = true
+func (f *frontend) refuseParse(name []byte, refusal *Refusal) error {
 	if len(name) == maxName {
 		name = []byte(privateName) // cutting it may have split a character
 	}
+	f.dropping = true
 	failing := encode(nil, &pgproto3.Parse{Name: string(name), Query: refusal.word()})
-	return c.stageMessage(failing, &owed{kind: msgParse, refusal: refusal, name: c.expectName(name, nil)})
-}
-
-// refuseInBatch fails a Bind or Execute with a Parse. A Bind to an unknown name
-// would make a PgBouncer that tracks prepared statements hang up.
-func (c *conn) refuseInBatch(refusal *Refusal) error {
-	return c.substitute(&pgproto3.Parse{Name: privateName + "_refusal", Query: refusal.word()}, refusal)
-}
-
-// makeRoomToPrepare lets any Close take effect before the limit is applied.
-func (c *conn) makeRoomToPrepare() error {
-	c.mu.Lock()
-	full := len(c.prepared) >= c.config.Limits.PreparedStatements
-	c.mu.Unlock()
-	if !full {
-		return nil
-	}
-	c.mark()
-	return c.settleEarlier()
+	return f.stageMessage(failing, &owed{kind: msgParse, refusal: refusal, name: f.expect(&f.ledger.statements, name, binding{})})
 }
 
 // newStatement copies a Parse, unless its name already holds the same one, as
 // the unnamed statement often does.
-func (c *conn) newStatement(name, text, types []byte, settings Settings) (*Statement, *Refusal) {
-	c.mu.Lock()
-	old, count := c.prepared.latest(name), len(c.prepared)
-	c.mu.Unlock()
-	limit := c.config.Limits.PreparedStatements
+func (f *frontend) newStatement(name, text, types []byte, settings Settings) (*Statement, *Refusal) {
+	limit := f.config.Limits.PreparedStatements
+	look := func() (old *Statement, full bool) {
+		f.ledger.Lock()
+		defer f.ledger.Unlock()
+		meaning, _ := f.ledger.statements.find(name).meaning(f.batch)
+		return meaning.statement, meaning.statement == nil && len(name) > 0 && len(f.ledger.statements.named) >= limit
+	}
+	old, full := look()
+	if full {
+		f.mark() // a Close may make room
+		f.fail(f.settleEarlier())
+		old, full = look()
+	}
 	switch {
-	case old != nil && len(text) < largeStatement && old.Settings == settings && bytes.Equal(old.Text, text) && bytes.Equal(old.parameterTypes, types):
+	case old != nil && old.Settings == settings && bytes.Equal(old.Text, text) && bytes.Equal(old.parameterTypes, types):
 		return old, nil
-	case old == nil && len(name) > 0 && count >= limit:
+	case full:
 		return nil, refusef(CodeTooLarge, "the connection has reached its limit of %d prepared statements", limit).
 			withHint("Close those that are not needed, or raise limits.prepared_statements.")
-	case len(text) >= largeStatement && !c.charge(len(text)):
-		return nil, c.outOfMemory()
 	}
 	kept := append(append(make([]byte, 0, len(text)+len(types)), text...), types...)
 	return &Statement{Text: kept[:len(text):len(text)], Settings: settings, parameterTypes: kept[len(text):]}, nil
 }
 
-func (c *conn) onBind(message []byte, streamed bool) error {
-	portalName, rest, _ := cutName(message[headerSize:])
-	name, values, ok := cutName(rest)
-	if !ok {
-		return c.refuseInBatch(c.report(malformed("Bind"), nil))
-	}
-	statement, err := c.statementNamed(name)
-	if err != nil {
-		return err
-	}
-	// An unknown name fails, or was prepared by code that was inspected in its turn.
-	var bound portal
-	if statement != nil {
-		c.willJudge(statement.Text)
-		c.mu.Lock()
-		c.bound = Values{body: values, types: statement.parameterTypes, described: statement.describedTypes}
-		c.mu.Unlock()
-		if streamed || len(message) > maxBufferedBind {
-			c.bound = Values{Streamed: true}
-		}
-		run, refusal := c.session.Bind(statement, c.bound)
-		if c.bound = (Values{}); c.fault != nil {
-			return c.fault
-		}
-		if refusal != nil {
-			return c.refuseInBatch(refusal)
-		}
-		bound = portal{run: run, known: true}
-	}
-	if refusal := c.keepPortal(portalName, &bound); refusal != nil {
-		return c.refuseInBatch(c.report(refusal, nil))
-	}
-	return c.stageMessage(message, &owed{kind: msgBind, note: bound.run.Note})
+// expect notes what a message that is being staged would make of a name. It returns nil if memory is short.
+func (f *frontend) expect(in *names, text []byte, meaning binding) *name {
+	f.ledger.Lock()
+	defer f.ledger.Unlock()
+	return in.expect(text, meaning, f.batch)
 }
 
-func (c *conn) onExecute(message []byte) error {
-	name, _, _ := cutName(message[headerSize:])
-	bound := c.portals.find(name)
-	if bound == nil || !bound.known {
-		c.executed = true
-		return c.stageMessage(message, &owed{kind: msgExecute})
+// lookUp returns what the next message would find under a name, waiting for the server if that is in doubt.
+func (f *frontend) lookUp(in *names, text []byte) (meaning binding, entry *name, described []byte) {
+	for settled := false; ; settled = true {
+		f.ledger.Lock()
+		entry = in.find(text)
+		meaning, certain := entry.meaning(f.batch)
+		if meaning.statement != nil {
+			described = meaning.statement.describedTypes
+		}
+		f.ledger.Unlock()
+		if certain || settled {
+			return meaning, entry, described
+		}
+		f.fail(f.settleEarlier())
 	}
-	c.run = bound.run
-	refusal, err := c.start(message, bound.executed)
-	bound.executed = true
+}
+
+// Prepared implements [Wire].
+func (f *frontend) Prepared(name string) *Statement {
+	meaning, _, _ := f.lookUp(&f.ledger.statements, []byte(name))
+	if meaning.statement != nil {
+		f.willJudge(meaning.statement.Text)
+	}
+	return meaning.statement
+}
+
+func (f *frontend) onBind(message []byte, streamed bool) error {
+	portal, rest, _ := cutName(message[headerSize:])
+	name, body, ok := cutName(rest)
+	if !ok {
+		return f.refuseInBatch(f.report(malformed("Bind"), nil))
+	}
+	// An unknown name fails, or was prepared by code that was inspected in its turn.
+	bound, _, described := f.lookUp(&f.ledger.statements, name)
+	var refusal *Refusal
+	if statement := bound.statement; statement != nil && f.fault == nil {
+		values := Values{body: body, types: statement.parameterTypes, described: described}
+		if streamed {
+			values = Values{Streamed: true}
+		}
+		f.willJudge(statement.Text[:len(statement.Text)/16]) // it has been read before
+		bound.run, refusal = f.session.Bind(statement, values)
+	}
 	switch {
-	case c.fault != nil:
-		return c.fault
+	case f.fault != nil:
+		return f.fault
 	case refusal != nil:
-		return c.refuseInBatch(refusal)
+		return f.refuseInBatch(refusal)
+	}
+	entry := f.expect(&f.ledger.portals, portal, bound)
+	if entry == nil {
+		return f.refuseInBatch(f.report(f.memory.exhausted(), nil))
+	}
+	return f.stageMessage(message, &owed{kind: msgBind, binding: bound, name: entry})
+}
+
+// refuseInBatch fails a Bind or Execute.
+func (f *frontend) refuseInBatch(refusal *Refusal) error {
+	return f.substitute(refusal.substituteParse(), refusal)
+}
+
+func (f *frontend) onExecute(message []byte) error {
+	name, _, _ := cutName(message[headerSize:])
+	bound, portal, _ := f.lookUp(&f.ledger.portals, name)
+	if f.fault != nil {
+		return f.fault
+	}
+	if bound.run == nil {
+		bound.run, bound.statement = f.session.Resume(string(name))
+	}
+	refusal, err := f.start(message, bound, portal)
+	switch {
+	case f.fault != nil:
+		return f.fault
+	case refusal != nil:
+		return f.refuseInBatch(refusal)
 	}
 	return err
 }
 
-// start stages the Query or Execute of c.run, once the session lets it go.
-func (c *conn) start(message []byte, again bool) (*Refusal, error) {
-	if refusal := c.session.Start(&c.run); refusal != nil {
-		return refusal, nil
-	}
-	run := &c.run
-	entry := owed{kind: message[0], started: true, note: run.Note, again: again, watched: run.Watch, follows: c.executed}
-	if run.Timeout > 0 || run.ReadsCopyData || run.Names != nil {
-		// A cancel must find this statement running and no other.
-		if c.fault == nil && run.Timeout > 0 {
-			c.fault = c.settleEarlier()
-		}
-		entry.fence = &fence{timeout: run.Timeout, names: run.Names, mayCopy: run.ReadsCopyData}
-		c.lastFence = entry.fence
-	}
-	if c.fault != nil {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.conclude(&entry, Outcome{Result: Skipped})
-		return nil, c.fault
-	}
-	if entry.watched && entry.follows {
-		c.flushDue = true
-	}
-	err := c.stageMessage(message, &entry)
-	if entry.kind == msgExecute {
-		c.executed, c.flushDue = true, entry.watched
-	}
-	return nil, err
-}
-
-func (c *conn) onDescribe(message []byte) (err error) {
+func (f *frontend) onDescribe(message []byte) error {
 	entry := owed{kind: msgDescribe}
 	if body := message[headerSize:]; len(body) > 0 && body[0] == 'S' {
 		name, _, _ := cutName(body[1:])
-		if entry.statement, err = c.statementNamed(name); err != nil {
-			return err
+		if entry.binding, _, _ = f.lookUp(&f.ledger.statements, name); f.fault != nil {
+			return f.fault
 		}
 	}
-	return c.stageMessage(message, &entry)
+	return f.stageMessage(message, &entry)
 }
 
-func (c *conn) onClose(message []byte) error {
+func (f *frontend) onClose(message []byte) error {
 	entry := owed{kind: msgClose}
 	if body := message[headerSize:]; len(body) > 0 {
 		switch name, _, _ := cutName(body[1:]); body[0] {
 		case 'S':
-			entry.name = c.expectName(name, nil)
+			entry.name = f.expect(&f.ledger.statements, name, binding{})
 		case 'P':
-			c.portals.drop(name)
+			entry.name = f.expect(&f.ledger.portals, name, binding{})
 		}
 	}
-	return c.stageMessage(message, &entry)
+	return f.stageMessage(message, &entry)
 }

@@ -26,7 +26,7 @@ const maxLabel = 200
 
 // newHistory holds records up to a number of bytes, and keeps the most used.
 func newHistory(maxBytes int64) *otter.Cache[Key, *Record] {
-	const recordBytes = int(unsafe.Sizeof(Record{})) + 160 // with its entry in the cache
+	const recordBytes = int(unsafe.Sizeof(Record{})) + 480 // with its entry in the cache, and a few familiar values
 	return otter.Must(&otter.Options[Key, *Record]{
 		MaximumWeight: uint64(maxBytes),
 		Weigher: func(key Key, r *Record) uint32 {
@@ -84,7 +84,7 @@ type ShapeTimes struct {
 	CutShort bool
 }
 
-// Slowest lists the n keys with the longest typical time, the longest first.
+// Slowest lists the n keys with the longest typical or recent time, the longest first.
 func (p *Predictor) Slowest(n int) []ShapeTimes {
 	var all []ShapeTimes
 	for r := range p.history.Values() {
@@ -98,6 +98,6 @@ func (p *Predictor) Slowest(n int) []ShapeTimes {
 		}
 		r.mu.Unlock()
 	}
-	slices.SortFunc(all, func(a, b ShapeTimes) int { return cmp.Compare(b.Typical, a.Typical) })
+	slices.SortFunc(all, func(a, b ShapeTimes) int { return cmp.Compare(max(b.Typical, b.Peak), max(a.Typical, a.Peak)) })
 	return all[:min(len(all), n)]
 }

@@ -11,7 +11,11 @@ import (
 
 // Plan is a query plan. It holds the query's conditions, so it is never stored:
 // a [Sample] is.
-type Plan struct{ root *node }
+type Plan struct {
+	root *node
+	// calls names the functions in a cheap plan.
+	calls []string
+}
 
 // node is one operator, as EXPLAIN (FORMAT JSON) prints it.
 type node struct {
@@ -64,12 +68,16 @@ func ParsePlan(data []byte) (*Plan, error) {
 		if _, err := root.clean(); err != nil {
 			return nil, err
 		}
-		plans = append(plans, &Plan{root})
+		plans = append(plans, &Plan{root: root})
 	}
 	if len(plans) == 0 {
 		return nil, errNoPlan
 	}
-	return JoinPlans(plans), nil
+	plan := JoinPlans(plans)
+	if plan.cheap() {
+		plan.calls = callsIn(data)
+	}
+	return plan, nil
 }
 
 // inPlainWords keeps the names of Go's types out of a decoder's error.
@@ -90,11 +98,12 @@ func JoinPlans(plans []*Plan) *Plan {
 	if len(plans) == 1 {
 		return plans[0]
 	}
-	all := &node{Type: "Append"}
+	all, calls := &node{Type: "Append"}, []string{}
 	for _, p := range plans {
 		all.Children, all.Total, all.Rows = append(all.Children, p.root), all.Total+p.root.Total, all.Rows+p.root.Rows
+		calls = append(calls, p.calls...)
 	}
-	return &Plan{all}
+	return &Plan{all, calls}
 }
 
 // clean bounds the numbers and takes out disableCost, of which it returns the sum.
@@ -135,14 +144,6 @@ func (p *Plan) Rows() float64 {
 		}
 	})
 	return rows
-}
-
-// openEnded reports whether another value could make the same plan read any number of rows.
-func (p *Plan) openEnded() (found bool) {
-	p.root.each(func(n *node) {
-		found = found || n.Type == "Function Scan" || n.Type == "Recursive Union" || strings.ContainsAny(n.IndexCond, "<>~")
-	})
-	return found
 }
 
 func (n *node) each(visit func(*node)) {

@@ -49,6 +49,12 @@ func (e *Estimate) Raise(other Estimate) {
 	e.Cost, e.Rows, e.HasPlan = max(e.Cost, other.Cost), max(e.Rows, other.Rows), e.HasPlan || other.HasPlan
 }
 
+// atMost cuts a prediction down.
+func (p Prediction) atMost(limit time.Duration) Prediction {
+	p.Time, p.Low, p.High = min(p.Time, limit), min(p.Low, limit), min(p.High, limit)
+	return p
+}
+
 // Less returns what is left of a prediction after some of the work is done.
 func (p Prediction) Less(spent time.Duration) Prediction {
 	p.Time, p.Low, p.High = max(p.Time-spent, 0), max(p.Low-spent, 0), max(p.High-spent, 0)

@@ -47,7 +47,7 @@ func (b *bench) runs(count int, took time.Duration) {
 
 func (b *bench) planned(r *Record, rows float64) *Attempt {
 	a := new(b.Begin(r, Values{Hash: uint32(rows) | 1}))
-	b.UsePlan(a, r.label, scan(rows))
+	b.UsePlan(a, r.label, scan(rows), false)
 	return a
 }
 
@@ -67,29 +67,6 @@ func wantNear(t *testing.T, what string, got, want time.Duration) {
 	}
 }
 
-var oneSecond = Thresholds{Time: time.Second}
-
-func TestAKnownFastShapeAllocatesNothing(t *testing.T) {
-	b := newBench()
-	if b.runs(settlingRuns-1, time.Millisecond); b.record.KnownFast(oneSecond) {
-		t.Error("it is known to be fast too soon")
-	}
-	b.runs(1, time.Millisecond)
-	hint := new(atomic.Pointer[Record])
-	allocations := testing.AllocsPerRun(1, func() {
-		for range 1000 {
-			r := b.Record(b.record.key, "", hint)
-			if !r.KnownFast(oneSecond) || r.NeedsWatch() {
-				t.Fatal("it is not known to be fast")
-			}
-			b.Observe(r, time.Millisecond, false)
-		}
-	})
-	if allocations > 2 { // the cache's upkeep
-		t.Errorf("%v allocations in 1000 runs", allocations)
-	}
-}
-
 func TestHistoryForgivesAnAccidentAndFollowsAChange(t *testing.T) {
 	b := newBench()
 	b.runs(50, time.Millisecond)
@@ -98,12 +75,7 @@ func TestHistoryForgivesAnAccidentAndFollowsAChange(t *testing.T) {
 		b.Observe(b.record, 5*time.Second, false) // all waited for one lock
 	}
 	wantNear(t, "after a pile-up", b.Begin(b.record, Values{Hash: 1}).Time, time.Millisecond)
-	if b.record.KnownFast(oneSecond) {
-		t.Error("a slow run did not put the shape under watch")
-	}
-	if b.runs(2*briefMemory, time.Millisecond); !b.record.KnownFast(oneSecond) {
-		t.Error("it stays under watch")
-	}
+	b.runs(2, time.Millisecond)
 	b.runs(3, 5*time.Second)
 	wantNear(t, "after a change", b.record.Typical(), 5*time.Second)
 }

@@ -60,29 +60,37 @@ func (r *Record) lately(counts func(*run) bool) Prediction {
 	return tally(votes)
 }
 
+// reach is the gap, a factor of three, within which work or values are much the same.
+const reach = 1.1
+
+func sizeGap(earlier, next Values) float64 {
+	if earlier.Hash == 0 || next.Hash == 0 {
+		return 1
+	}
+	return min(math.Abs(float64(earlier.Size-next.Size)), 6)
+}
+
 // closeness is the weight of a run whose plan and values are so far from the next one's.
 func closeness(workGap float64, earlier, next Values, age int) float64 {
-	sizeGap := 1.0
-	if earlier.Hash != 0 && next.Hash != 0 {
-		sizeGap = min(math.Abs(float64(earlier.Size-next.Size)), 6)
-	}
-	distance := 0.15 + math.Abs(workGap) + 0.1*sizeGap
+	distance := 0.15 + math.Abs(workGap) + 0.1*sizeGap(earlier, next)
 	return math.Pow(recency, float64(age)/2) / (distance * distance)
 }
 
 // byValues predicts without a plan, by the runs whose numbers were of the same size.
+// One or two runs say nothing about numbers of quite another size.
 func (r *Record) byValues(next Values) Prediction {
 	votes := make([]vote, 0, keptRuns)
 	for age := range r.kept() {
 		earlier := r.run(age)
-		votes = append(votes, vote{logOf(earlier.MS), closeness(0, earlier.values, next, 4*age)})
+		if r.kept() >= settlingRuns || sizeGap(earlier.values, next) < reach {
+			votes = append(votes, vote{logOf(earlier.MS), closeness(0, earlier.values, next, 4*age)})
+		}
 	}
 	return tally(votes)
 }
 
 // byPlan scales the runs that had much the same plan as the next, if there are any.
 func (r *Record) byPlan(next *run) (p Prediction, cutShort bool) {
-	const reach = 1.1 // a factor of three in work
 	votes, growth, cutShort := make([]vote, 0, keptRuns), r.growth(next.Outline), true
 	for age := range r.kept() {
 		earlier := r.run(age)

@@ -1,7 +1,6 @@
 package timing
 
 import (
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,12 +9,8 @@ import (
 const (
 	// keptRuns is how many runs a record holds.
 	keptRuns = 24
-	// A shape must run this often before it counts as fast, and keptRuns times
-	// if its plan says that values matter.
-	settlingRuns = 3
-	// A slow run keeps a shape under watch for so many more runs: briefly if it
-	// may have waited for a lock, and for long if values matter.
-	briefMemory, longMemory = 256, 8192
+	// peakMemory is for how many more runs the slowest is remembered.
+	peakMemory = 8192
 
 	// Instant is the time below which one run is as good as another.
 	Instant = 5 * time.Millisecond
@@ -30,7 +25,8 @@ type run struct {
 	Work     float32 `json:"work,omitempty"`
 	Outline  key     `json:"outline,omitempty"`
 	CutShort bool    `json:"cut_short,omitempty"`
-	// values stays in memory.
+	// These stay in memory.
+	lookup bool
 	values Values
 }
 
@@ -42,15 +38,21 @@ type Values struct {
 	Size float32
 }
 
+// Add makes v stand for both.
+func (v *Values) Add(other Values) {
+	if other.Hash != 0 {
+		v.Hash, v.Size = v.Hash*31+other.Hash|1, v.Size+other.Size
+	}
+}
+
 // knowledge is the part of a record that is stored, beside its runs.
 type knowledge struct {
 	Count uint64 `json:"count"`
 	// Peak is the longest time of late, in milliseconds, and PeakAge the runs since.
 	Peak    float32 `json:"peak"`
 	PeakAge uint32  `json:"peak_age"`
-	// Feared is the longest time of late that was predicted for a run that never came, such as a blocked one.
-	Feared float32 `json:"feared,omitempty"`
-	// Varies is set once a plan has shown that values matter.
+	// Lookup is set if each plan has been a lookup without a range, and Varies once one has not.
+	Lookup bool `json:"lookup,omitempty"`
 	Varies bool `json:"varies,omitempty"`
 	// Strikes counts the trials in a row that proved the shape slow.
 	Strikes       uint8         `json:"strikes,omitempty"`
@@ -62,33 +64,30 @@ type knowledge struct {
 type Record struct {
 	// The fields up to knowledge are those of every run, and stay together for the processor's cache.
 
-	// typical is 0 until something has been observed, and ceiling until enough has.
-	typical, ceiling atomic.Int64
-	suspect, evicted atomic.Bool
+	// typical is 0 until something has been observed.
+	typical  atomic.Int64
+	familiar atomic.Pointer[familiar]
+	// watch is how many more fast runs must come before any values count as familiar.
+	watch                    atomic.Int32
+	suspect, evicted, lookup atomic.Bool
 	// mu guards all that is not atomic, but for the key and label.
 	mu sync.Mutex
 	knowledge
 
 	key   Key
 	label string
-	// cost and rows are the bits of the largest that a plan has given of late, plus one.
-	cost, rows atomic.Uint64
-	runs       [keptRuns]run
+	runs  [keptRuns]run
 	// surpriseEnded is when the last run ended that was far slower than expected.
 	surpriseEnded, blockedSince time.Time
-	// planned is what the last plan gave, for the values with plannedHash.
-	planned     Estimate
-	plannedHash uint32
+	// planned is what the last plan gave, and for which values.
+	planned struct {
+		Estimate
+		values Values
+	}
 }
 
 // Evicted reports whether the history has dropped the record, so that its key needs another.
 func (r *Record) Evicted() bool { return r.evicted.Load() }
-
-// Thresholds are the lowest at which any rule acts. A zero is no threshold.
-type Thresholds struct {
-	Time       time.Duration
-	Cost, Rows float64
-}
 
 // Typical returns the usual time, whatever the values, or 0 if nothing has been observed.
 func (r *Record) Typical() time.Duration { return time.Duration(r.typical.Load()) }
@@ -102,22 +101,8 @@ func (r *Record) Usual() Prediction {
 
 func everyRun(*run) bool { return true }
 
-// LargestPlan returns the largest cost and rows of the shape's recent plans.
-func (r *Record) LargestPlan() (cost, rows float64, known bool) {
-	cost, rows = math.Float64frombits(r.cost.Load()), math.Float64frombits(r.rows.Load())
-	return cost - 1, rows - 1, cost > 0
-}
-
-// KnownFast reports whether the shape has stayed so far below the thresholds
-// that neither its values nor its plan are worth a look.
-func (r *Record) KnownFast(t Thresholds) bool {
-	ceiling := time.Duration(r.ceiling.Load())
-	if ceiling == 0 || r.Typical() > slowestFast || t.Time > 0 && ceiling > t.Time/2 {
-		return false
-	}
-	cost, rows, planned := r.LargestPlan()
-	return t.Cost+t.Rows == 0 || planned && (t.Cost == 0 || cost < t.Cost/2) && (t.Rows == 0 || rows < t.Rows/2)
-}
+// IsLookup reports whether a long run of the shape can only be a wait for a lock.
+func (r *Record) IsLookup() bool { return r.lookup.Load() }
 
 // NeedsWatch reports whether the next run should be timed by itself, even in a pipeline.
 func (r *Record) NeedsWatch() bool {
@@ -142,13 +127,9 @@ func (r *Record) add(next run) (news bool) {
 	r.runs[r.Count%keptRuns] = next
 	r.Count++
 	r.PeakAge++
-	memory := uint32(briefMemory)
-	if r.Varies {
-		memory = longMemory
-	}
 	switch {
-	case r.PeakAge > memory:
-		r.Peak, r.Feared, r.PeakAge = 0, 0, 0
+	case r.PeakAge > peakMemory:
+		r.Peak, r.PeakAge = 0, 0
 		for age := range r.kept() {
 			r.Peak = max(r.Peak, r.run(age).MS)
 		}
@@ -163,23 +144,15 @@ func (r *Record) add(next run) (news bool) {
 
 func (r *Record) summarise() {
 	r.typical.Store(int64(r.lately(everyRun).Time))
-	var ceiling time.Duration
-	if r.Count >= keptRuns || r.Count >= settlingRuns && !r.Varies {
-		ceiling = duration(float64(max(r.Peak, r.Feared)))
-	}
-	r.ceiling.Store(int64(ceiling))
+	r.lookup.Store(r.Lookup)
 }
 
 // notePlan learns from a plan, whether or not its statement will run. The caller holds r.mu.
-func (r *Record) notePlan(plan *Plan, work float32) {
-	// Slowly enough that one large plan keeps a shape under watch for thousands of runs.
-	const fading = 0.999
-	cost, rows, _ := r.LargestPlan()
-	r.cost.Store(math.Float64bits(1 + max(plan.Cost(), cost*fading)))
-	r.rows.Store(math.Float64bits(1 + max(plan.Rows(), rows*fading)))
-	r.Varies = r.Varies || plan.openEnded()
-	for age := range r.kept() {
-		earlier := r.run(age).Work
-		r.Varies = r.Varies || earlier > 0 && max(work, earlier) > 3*min(work, earlier)
+func (r *Record) notePlan(plan *Plan, lookup bool) {
+	r.Varies = r.Varies || !lookup || plan.ranged()
+	if !r.Varies && !r.Lookup && r.Typical() > Instant {
+		r.Count = 0 // those were waits
 	}
+	r.Lookup = !r.Varies
+	r.summarise()
 }

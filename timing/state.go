@@ -32,9 +32,6 @@ type storedRecord struct {
 	Database string `json:"database"`
 	Text     string `json:"text"`
 	knowledge
-	// Cost and Rows are -1 if the shape has had no plan.
-	Cost float64 `json:"cost"`
-	Rows float64 `json:"rows"`
 	// Runs has the last one first.
 	Runs []run `json:"runs"`
 }
@@ -110,7 +107,6 @@ func (p *Predictor) historyContents() any {
 	file := historyFile{header: historyHeader}
 	for r := range p.history.Values() {
 		stored := storedRecord{Shape: hex.EncodeToString(r.key.Shape[:]), User: r.key.User, Database: r.key.Database, Text: r.label}
-		stored.Cost, stored.Rows, _ = r.LargestPlan()
 		r.mu.Lock()
 		stored.knowledge = r.knowledge
 		for age := range r.kept() {
@@ -147,8 +143,6 @@ func (p *Predictor) restoreHistory(data []byte) error {
 		for age, earlier := range stored.Runs {
 			*r.run(age) = earlier
 		}
-		r.cost.Store(math.Float64bits(1 + stored.Cost))
-		r.rows.Store(math.Float64bits(1 + stored.Rows))
 		r.summarise()
 		records = append(records, r)
 	}

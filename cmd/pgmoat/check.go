@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/estimate"
 	"github.com/pgmoat/pgmoat/internal/guard"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
 	"github.com/pgmoat/pgmoat/internal/stmtfile/canary"
@@ -41,7 +42,7 @@ type checkCommand struct {
 
 type awaitedRun struct {
 	timedRun
-	predicted any
+	predicted estimate.Measure
 }
 
 const maxAwaited = 100_000

@@ -98,6 +98,11 @@ func listRules(out io.Writer, name string, rules *guard.Rules) error {
 		if rule.Timeout > 0 {
 			action += ", timeout " + rule.Timeout.String()
 		}
+		for i, limit := range []int64{rule.MaxRows, rule.MaxBytes, rule.MaxRowsChanged} {
+			if limit > 0 {
+				action += fmt.Sprintf(", %s %d", []string{"max_rows", "max_bytes", "max_rows_changed"}[i], limit)
+			}
+		}
 		if rule.Mode == policy.Monitor {
 			action += " (monitor)"
 		}

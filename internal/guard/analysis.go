@@ -1,52 +1,45 @@
 package guard
 
 import (
-	"runtime"
-	"sync"
+	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/estimate"
 	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
-	"github.com/pgmoat/pgmoat/timing"
 )
+
+var errUnknownEncoding = errors.New("the client's encoding is unknown to pgmoat: connect with client_encoding=UTF8")
 
 // analysis is all that a text tells by itself, whoever sends it. It is cached
 // and shared, so only its atomic fields change.
 type analysis struct {
-	// These first fields are all that a cleared statement reads, and fill one cache line.
 	key        string // empty if it is not cached
 	generation uint64
 	// values are those that every text with this analysis has in common.
-	values     sqltext.ValueMask
-	clearances atomic.Pointer[clearance]
-	commands   sqltext.CommandSet
+	values sqltext.ValueMask
 
 	// unreadable is why the text could not be lexed.
 	unreadable error
 	shape      sqltext.ShapeID
-	shapeText  string
-	dynamic    bool
-	statements int
-	// operation is the first statement's command.
-	operation sqltext.Command
-	score     float64
+	score      float64
+	contents
+	// runs holds those that serve for any text with this analysis, and parsed the one for its Parse.
+	runs   [sharedRuns]atomic.Pointer[run]
+	parsed atomic.Pointer[run]
+	work   estimate.Work
+
+	shapeText string
 	finding   string
 	decidedBy detector.Decider
-
-	readsCopyData bool
-	// names holds what DEALLOCATE and DISCARD drop.
-	names []proxy.NameChange
-	// executes holds the prepared statements that EXECUTE names.
-	executes []string
-	parts    []*part
 
 	description atomic.Pointer[description]
 	structure   atomic.Pointer[policy.Structure]
 	splice      atomic.Pointer[spliceCheck]
-	record      atomic.Pointer[timing.Record]
 	prepared    atomic.Pointer[preparedText]
 	// writesNoAmount is set once the text is known to write no column whose value a rule limits.
 	writesNoAmount atomic.Bool
@@ -69,41 +62,23 @@ func sourceOf(statement *proxy.Statement) source {
 	return source{statement.Text, sqltext.Dialect{BackslashEscapes: statement.Settings.BackslashEscapes, Encoding: encoding}, !known}
 }
 
-// scratch is the memory that one analysis works in.
-type scratch struct {
-	text     sqlsyntax.Text
-	inner    sqlsyntax.Text
-	detector detector.Scratch
-	finder   finder
-	decoded  []byte
-	out      []byte
+// decoded returns the text in UTF-8, for which it may use buffer.
+func (in source) decoded(buffer *[]byte) source {
+	return source{sql: in.dialect.Encoding.Decode(buffer, in.sql), dialect: sqltext.Dialect{BackslashEscapes: in.dialect.BackslashEscapes}}
 }
 
-// largeText is the size from which a text is not cached, and its scratch space not kept.
-const largeText = 128 << 10
-
-var (
-	scratches = sync.Pool{New: func() any { return new(scratch) }}
-	// largeTurns bounds how many large texts hold their tokens at once, and
-	// leaves a processor for everyone else.
-	largeTurns = make(chan struct{}, min(max(runtime.GOMAXPROCS(0)-1, 1), 4))
-)
-
-func takeScratch(sql []byte) *scratch {
-	if len(sql) >= largeText {
-		largeTurns <- struct{}{}
-		return new(scratch)
-	}
-	s, _ := scratches.Get().(*scratch)
-	return s
-}
-
-func releaseScratch(s *scratch, sql []byte) {
-	if len(sql) >= largeText {
-		<-largeTurns
+// chunks yields a huge script in parts, so that its tokens are never all in memory, and any other text whole.
+func (in source) chunks(yield func(source) bool) {
+	if len(in.sql) < hugeText {
+		yield(in)
 		return
 	}
-	scratches.Put(s)
+	in = in.decoded(new([]byte))
+	for sql := range sqltext.Chunks(in.sql, in.dialect, largeText/2) {
+		if !yield(source{sql: sql, dialect: in.dialect}) {
+			return
+		}
+	}
 }
 
 // shortText is the size up to which a connection keeps the memory for a text's key.
@@ -111,101 +86,99 @@ const shortText = 2 << 10
 
 // analyse returns the analysis of a text, from the cache if it can.
 func (r *Rules) analyse(in source, f *finder) *analysis {
-	if len(in.sql) > shortText || in.dialect.Encoding != 0 || in.unknownEncoding {
-		return r.analyseInScratch(in)
+	switch {
+	case in.unknownEncoding && sqltext.DependsOnDialect(in.sql):
+		return &analysis{generation: r.generation, unreadable: errUnknownEncoding}
+	case len(in.sql) >= largeText:
+		a := r.analyseAfresh(in)
+		a.values = sqltext.AllValues // it is never shared
+		return a
+	case len(in.sql) > shortText || in.dialect.Encoding != 0:
+		s := takeScratch(in.sql)
+		defer releaseScratch(s, in.sql)
+		in, f = in.decoded(&s.decoded), &s.finder
 	}
 	a, keyed := r.cache.find(f, in.sql, in.dialect)
 	if a == nil {
-		s := takeScratch(in.sql)
-		defer releaseScratch(s, in.sql)
-		a = r.analyseAfresh(s, in.sql, in.dialect)
+		a = r.analyseAfresh(in)
 		r.cache.keep(f, in.sql, keyed, a)
 	}
 	return a
 }
 
-func (r *Rules) analyseInScratch(in source) *analysis {
-	s := takeScratch(in.sql)
-	defer releaseScratch(s, in.sql)
-	if in.unknownEncoding && sqltext.DependsOnDialect(in.sql) {
-		return &analysis{generation: r.generation, unreadable: errUnknownEncoding}
+func (r *Rules) analyseAfresh(in source) *analysis {
+	a := &analysis{generation: r.generation}
+	if len(in.sql) >= hugeText {
+		r.analyseChunks(a, in)
+	} else {
+		a.unreadable = lexed(in, func(s *scratch) {
+			a.take(r.Model.Score(&s.text, &s.detector))
+			s.out = s.text.AppendShape(s.out[:0])
+			a.name(s.out, s.text.SetsWordValue())
+			a.add(&s.text)
+			a.values = a.work.Read(&s.text)
+		})
 	}
-	sql := in.dialect.Encoding.Decode(&s.decoded, in.sql)
-	dialect := sqltext.Dialect{BackslashEscapes: in.dialect.BackslashEscapes}
-	if len(sql) >= largeText {
-		a := r.analyseAfresh(s, sql, dialect)
-		a.values = sqltext.AllValues // it is never shared
-		return a
-	}
-	a, keyed := r.cache.find(&s.finder, sql, dialect)
-	if a == nil {
-		a = r.analyseAfresh(s, sql, dialect)
-		r.cache.keep(&s.finder, sql, keyed, a)
-	}
+	a.complete()
 	return a
 }
 
-func (r *Rules) analyseAfresh(s *scratch, sql []byte, dialect sqltext.Dialect) *analysis {
-	t, a := &s.text, &analysis{generation: r.generation}
-	if a.unreadable = t.Lex(sql, dialect); a.unreadable != nil {
-		return a
-	}
-	result := r.Model.Score(t, &s.detector)
+func (a *analysis) take(result detector.Result) {
 	a.score, a.finding, a.decidedBy = result.Score, result.Reason, result.DecidedBy
-	s.out = t.AppendShape(s.out[:0])
-	if a.shape = sqltext.ShapeIDOf(s.out); !t.SetsWordValue() {
-		a.shapeText = string(s.out)
-	}
-
-	inCode, complete := t.CommandsInCode()
-	a.commands, a.dynamic = inCode, !complete
-	for i, statement := range t.Statements() {
-		if a.statements++; i == 0 {
-			a.operation = statement.Command
-		}
-		a.commands |= statement.Commands
-		a.readsCopyData = a.readsCopyData || copiesFromClient(t, statement)
-		if change, drops := droppedNames(t, i, statement); drops {
-			a.names = append(a.names, change)
-		}
-		if name := executedName(t, statement); name != "" {
-			a.executes = append(a.executes, name)
-		}
-	}
-	a.findParts(t)
-	return a
 }
 
-// copiesFromClient reports whether a statement is a COPY FROM with no file or
-// program. STDOUT there means the client too.
-func copiesFromClient(t *sqlsyntax.Text, statement sqltext.Statement) bool {
-	if statement.Command != sqltext.CmdCopy || statement.Inner > 0 {
-		return false
+// name takes the shape, whose text is kept unless it holds a value.
+func (a *analysis) name(shape []byte, holdsValue bool) {
+	if a.shape = sqltext.ShapeIDOf(shape); !holdsValue {
+		a.shapeText = string(shape)
 	}
-	for i := statement.From; i < statement.To; i++ {
-		if t.Tokens[i].Is(sqltext.KwFrom) && t.At(i+1).Kind == sqltext.Bare {
-			return true
-		}
-	}
-	return false
+	a.work.Name(a.shape, a.shapeText)
 }
 
-// leadingBegin returns the command that opens a transaction, if the text starts
-// with one and goes on.
-func leadingBegin(sql []byte) string {
-	// It stands first, so its start is enough, in any dialect.
-	const enough = 4 << 10
-	sql = sql[:min(len(sql), enough)]
-	s := takeScratch(sql)
-	defer releaseScratch(s, sql)
-	if s.text.Lex(sql, sqltext.Dialect{}) != nil {
-		return ""
+// analyseChunks gives a huge script the score of its worst chunk. What a message
+// may hold depends on how it starts, so each is scored behind the first statement.
+func (r *Rules) analyseChunks(a *analysis, in source) {
+	const longestHead = 4 << 10
+	var shape, head []byte
+	holdsValue := false
+	for chunk := range in.chunks {
+		first, scored := a.statements == 0, chunk
+		if !first && len(chunk.sql) < largeText {
+			scored.sql = slices.Concat(head, chunk.sql)
+		}
+		score := func(s *scratch) {
+			if result := r.Model.Score(&s.text, &s.detector); first || result.Score > a.score {
+				a.take(result)
+				a.description.Store(s.describe(result, r.Model))
+			}
+		}
+		if len(scored.sql) > len(chunk.sql) {
+			_ = lexed(scored, score) // the chunk's own error follows
+		}
+		a.unreadable = lexed(chunk, func(s *scratch) {
+			t := &s.text
+			if len(scored.sql) == len(chunk.sql) {
+				score(s)
+			}
+			if len(t.Statements()) == 0 {
+				return
+			}
+			if first {
+				shape = make([]byte, 0, len(in.sql))
+			} else {
+				shape = append(shape, " ; "...)
+			}
+			shape, holdsValue = t.AppendShape(shape), holdsValue || t.SetsWordValue()
+			if a.add(t); first {
+				if end := t.At(t.Statements()[0].To).End; end < longestHead {
+					head = t.SQL[:end]
+				}
+				a.work.Read(t)
+			}
+		})
+		if a.unreadable != nil {
+			return
+		}
 	}
-	switch statements := s.text.Statements(); {
-	case len(statements) < 2 || statements[0].Command != sqltext.CmdBegin:
-		return ""
-	case s.text.Tokens[statements[0].From].Is(sqltext.KwStart):
-		return "START TRANSACTION"
-	}
-	return "BEGIN"
+	a.name(shape, holdsValue)
 }

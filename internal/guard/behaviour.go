@@ -1,9 +1,7 @@
 package guard
 
 import (
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/pgmoat/pgmoat/internal/behaviour"
@@ -37,7 +35,7 @@ func (s *session) observe(statement *proxy.Statement, values proxy.Values) {
 	b.Conduct, b.Repeats, s.facts.Behaviour = s.tracked.Sent(), 0, b
 	commands := a.commands
 	for _, name := range a.executes {
-		if prepared := s.prepared(name); prepared != nil {
+		if prepared, _ := s.prepared(name); prepared != nil {
 			commands |= prepared.commands
 		}
 	}
@@ -72,21 +70,20 @@ func (j *judge) readAmounts(bound proxy.Values, wire proxy.Wire) {
 	if a.commands&behaviour.MayWriteAmounts == 0 || a.writesNoAmount.Load() {
 		return
 	}
-	s := takeScratch(j.source.sql)
-	defer releaseScratch(s, j.source.sql)
-	if s.text.Lex(j.source.sql, j.source.dialect) != nil {
-		return
+	for chunk := range j.source.chunks {
+		_ = lexed(chunk, func(s *scratch) { // an unreadable text matches anyway
+			message := behaviour.Message{Text: &s.text, Bound: bound, Prepared: func(name string) *sqlsyntax.Text {
+				if wire == nil {
+					return nil
+				}
+				if statement := wire.Prepared(name); statement != nil && s.inner.Lex(statement.Text, sourceOf(statement).dialect) == nil {
+					return &s.inner
+				}
+				return nil
+			}}
+			j.behaviour.Amounts = behaviour.Amounts(j.behaviour.Amounts, message, j.rules.Policy.WatchesColumn)
+		})
 	}
-	message := behaviour.Message{Text: &s.text, Bound: bound, Prepared: func(name string) *sqlsyntax.Text {
-		if wire == nil {
-			return nil
-		}
-		if statement := wire.Prepared(name); statement != nil && s.inner.Lex(statement.Text, sourceOf(statement).dialect) == nil {
-			return &s.inner
-		}
-		return nil
-	}}
-	j.behaviour.Amounts = behaviour.Amounts(j.behaviour.Amounts, message, j.rules.Policy.WatchesColumn)
 	if len(j.behaviour.Amounts) == 0 && !a.commands.Has(sqltext.CmdDo) && !a.commands.Has(sqltext.CmdExecute) {
 		a.writesNoAmount.Store(true)
 	}
@@ -108,63 +105,4 @@ func (s *session) continuesEpisode(rule *policy.Rule) bool {
 		episode.Shape = s.analysis.shape
 	}
 	return episodic && s.tracked.Continues(episode)
-}
-
-// followedRun is a run with an event, whose incident waits for the server's answer.
-type followedRun struct {
-	measure any
-	event   *eventlog.Event
-}
-
-// loggedParses holds the events of the last statements that were logged when
-// they were prepared, until the server rejects them or they are bound.
-type loggedParses struct {
-	mu     sync.Mutex
-	parses []loggedParse
-}
-
-type loggedParse struct {
-	analysis *analysis
-	event    *eventlog.Event
-}
-
-func (l *loggedParses) add(a *analysis, e *eventlog.Event) {
-	const kept = 8
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.parses = append(l.parses[max(0, len(l.parses)+1-kept):], loggedParse{a, e})
-}
-
-func (l *loggedParses) find(a *analysis) *eventlog.Event {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, parse := range slices.Backward(l.parses) {
-		if parse.analysis == a {
-			return parse.event
-		}
-	}
-	return nil
-}
-
-// hear takes the server's answer, and returns the note for the run's time.
-func (s *session) hear(note any, outcome proxy.Outcome) any {
-	const syntaxError = "42601"
-	if outcome.Code == syntaxError {
-		s.tracked.SyntaxError()
-	}
-	if a, parsed := note.(*analysis); parsed {
-		s.answer(s.parses.find(a), outcome)
-	}
-	// A run that was both logged and throttled has two events.
-	for run, followed := note.(*followedRun); followed; run, followed = note.(*followedRun) {
-		s.answer(run.event, outcome)
-		note = run.measure
-	}
-	return note
-}
-
-func (s *session) answer(e *eventlog.Event, outcome proxy.Outcome) {
-	if e != nil && s.guard.options.Answer != nil {
-		s.guard.options.Answer(e, outcome)
-	}
 }

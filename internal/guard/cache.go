@@ -36,13 +36,13 @@ type finder struct {
 const retellEvery = 61
 
 func newAnalysisCache(maxBytes int64) *analysisCache {
-	const entryBytes = int(unsafe.Sizeof(analysis{})+maxClearances*unsafe.Sizeof(clearance{})) + 160
+	const entryBytes = int(unsafe.Sizeof(analysis{})+2*unsafe.Sizeof(run{})) + 160
 	c := &analysisCache{seed: maphash.MakeSeed()}
 	c.entries = otter.Must(&otter.Options[string, *analysis]{
 		MaximumWeight: uint64(maxBytes),
 		// The key counts again for the masked text that an event may add.
 		Weigher: func(key string, a *analysis) uint32 {
-			return uint32(entryBytes + 2*len(key) + len(a.shapeText) + a.partsBytes() + a.preparedBytes())
+			return uint32(entryBytes + 2*len(key) + len(a.shapeText) + a.work.Bytes() + a.preparedBytes())
 		},
 		// A goroutine for upkeep would cost more than the upkeep.
 		Executor: func(work func()) { work() },

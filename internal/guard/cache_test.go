@@ -51,7 +51,7 @@ func TestACachedAnalysisEqualsAFreshOne(t *testing.T) {
 			sql = attack.SQL
 		}
 		for range 8 {
-			cached, fresh := rules.analyse(source{sql: []byte(sql)}, new(finder)), rules.analyseAfresh(new(scratch), []byte(sql), sqltext.Dialect{})
+			cached, fresh := rules.analyse(source{sql: []byte(sql)}, new(finder)), rules.analyseAfresh(source{sql: []byte(sql)})
 			if summary(cached) != summary(fresh) {
 				t.Fatalf("%q got the analysis of\n%q:\ncached %s\n fresh %s", sql, seen[cached], summary(cached), summary(fresh))
 			}
@@ -92,8 +92,8 @@ func TestAKnownStatementIsInspectedWithoutAllocating(t *testing.T) {
 		*digit = '0' + (*digit+1)%10
 		statement = proxy.Statement{Text: text, Settings: proxy.Settings{Encoding: "UTF8"}}
 		run, _ = session.Bind(&statement, proxy.Values{})
-		_ = session.Start(&run)
-		session.Finish(run.Note, proxy.Outcome{Elapsed: 100_000, Exact: true})
+		run, _ = session.Start(run, nil)
+		session.Finish(run, nil, proxy.Outcome{Elapsed: 100_000, Exact: true})
 	})
 	if allocations > 0 {
 		t.Errorf("%v allocations", allocations)
@@ -110,7 +110,7 @@ func BenchmarkFlood(b *testing.B) {
 			session, statement := guardWith(b, "mode: enforce").Open(&proxy.Client{User: "app", Database: "shop"}, nil), queryOf("")
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
-				statement.Text, statement.Note = fmt.Appendf(statement.Text[:0], format, i), nil
+				statement.Text, statement.Parsed = fmt.Appendf(statement.Text[:0], format, i), nil
 				_, _ = session.Bind(statement, proxy.Values{})
 			}
 		})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pgmoat/pgmoat/detector"
+	"github.com/pgmoat/pgmoat/internal/estimate"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
@@ -44,12 +45,13 @@ type Verdict struct {
 // Checker gives verdicts offline, for one goroutine.
 type Checker struct {
 	judge
-	verdict   Verdict
-	inputPlan *timing.Plan
+	verdict Verdict
 }
 
 // NewChecker returns a checker that shares the guard's rules and history.
-func (g *Guard) NewChecker() *Checker { return &Checker{judge: judge{guard: g, offline: true}} }
+func (g *Guard) NewChecker() *Checker {
+	return &Checker{judge: judge{guard: g, estimator: estimate.Estimator{Predictor: g.predictor}}}
+}
 
 // readInput reports false for a text that is too large.
 func (c *Checker) readInput(in *Input) bool {
@@ -68,10 +70,10 @@ func (c *Checker) Check(in Input) *Verdict {
 		c.verdict = Verdict{Action: policy.Block, Would: policy.Block, TooLarge: true, Facts: &c.facts}
 		return &c.verdict
 	}
-	c.inputPlan, c.planAtHand = in.Plan, in.Plan != nil
-	_ = c.decideWithTime(c, proxy.Values{}) // nothing here can be cancelled
+	c.estimator.User, c.estimator.Database, c.estimator.Plan = in.User, in.Database, in.Plan
+	_ = c.decideWithTime(proxy.Values{}) // nothing here can be cancelled
 	if len(c.decision.Matches) > 0 {
-		c.estimate.Prediction = c.estimate.withRange() // for the event, before this run changes it
+		c.estimate.Prediction = c.estimate.WithRange() // for the event, before this run changes it
 	}
 	if in.Took > 0 {
 		c.Finish(c.Run(), in.Took)
@@ -84,11 +86,12 @@ func (c *Checker) Check(in Input) *Verdict {
 }
 
 // Run stands for the last input, whose run time a log may give later.
-func (c *Checker) Run() any { return c.estimate.measure }
+func (c *Checker) Run() estimate.Measure { return c.estimate.Measure }
 
 // Finish feeds a run's time to the predictions.
-func (c *Checker) Finish(run any, took time.Duration) {
-	c.guard.measure(run, proxy.Outcome{Elapsed: took, Exact: true})
+func (c *Checker) Finish(run estimate.Measure, took time.Duration) {
+	run.Start()
+	c.estimator.Finish(run, &proxy.Outcome{Elapsed: took, Exact: true})
 }
 
 // Event returns what the log would say about the last input, whose SQL must

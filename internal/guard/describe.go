@@ -74,7 +74,7 @@ func (j *judge) explain(e *eventlog.Event, match *policy.Match) {
 	}
 	s.TraceID, s.Tags = commentTags(j.source, settings.Tags)
 	if j.facts.HasPrediction {
-		p := j.estimate.withRange()
+		p := j.estimate.WithRange()
 		s.Predicted, s.PredictedLow, s.PredictedHigh, s.PredictionSource = j.facts.Predicted, p.Low, p.High, p.Source.String()
 	}
 	if s.Injection {
@@ -100,23 +100,24 @@ func (a *analysis) describe(in source, model *detector.Model) *description {
 	if kept := a.description.Load(); kept != nil {
 		return kept
 	}
-	s := takeScratch(in.sql)
-	defer releaseScratch(s, in.sql)
-	t, masked := &s.text, &description{}
-	if t.Lex(in.sql, in.dialect) != nil {
-		return masked
-	}
-	result := model.Score(t, &s.detector)
-	masked.reasons = model.Reasons(&s.detector, topReasons)
+	masked := &description{}
+	_ = lexed(in, func(s *scratch) { // an unreadable text is not shown
+		if masked = s.describe(model.Score(&s.text, &s.detector), model); a.covers(&s.text) {
+			a.description.Store(masked)
+		}
+	})
+	return masked
+}
+
+// describe follows the scoring of the lexed text.
+func (s *scratch) describe(result detector.Result, model *detector.Model) *description {
+	masked := &description{reasons: model.Reasons(&s.detector, topReasons)}
 	if result.DecidedBy == detector.ByNetwork && result.Reason != "" {
 		masked.reasons = append([]string{result.Reason}, masked.reasons[:min(len(masked.reasons), topReasons-1)]...)
 	}
-	s.out = t.AppendMasked(s.out[:0], 0, len(t.SQL))
+	s.out = s.text.AppendMasked(s.out[:0], 0, len(s.text.SQL))
 	masked.text = eventlog.Cut(string(s.out[:min(len(s.out), maxText+1)]), maxText)
 	masked.span = s.maskedSpan(result.Span.Start, result.Span.End)
-	if a.covers(t) {
-		a.description.Store(masked)
-	}
 	return masked
 }
 

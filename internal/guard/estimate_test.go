@@ -20,9 +20,9 @@ type countingWire struct {
 	named  *proxy.Statement
 }
 
-func (w *countingWire) Plan([]byte, time.Duration) ([]byte, error) {
+func (w *countingWire) Probe(proxy.Probe) ([]byte, time.Duration, error) {
 	w.probes++
-	return []byte(cheapPlan), nil
+	return []byte(cheapPlan), 0, nil
 }
 
 func (w *countingWire) Prepared(string) *proxy.Statement { return w.named }
@@ -54,8 +54,8 @@ func repeater(g *Guard, wire proxy.Wire, sql string) func() {
 	return func() {
 		statement = proxy.Statement{Text: text, Settings: proxy.Settings{Encoding: "UTF8"}}
 		run, _ = session.Bind(&statement, proxy.Values{})
-		_ = session.Start(&run)
-		session.Finish(run.Note, proxy.Outcome{Elapsed: 100 * time.Microsecond, Exact: true})
+		run, _ = session.Start(run, nil)
+		session.Finish(run, nil, proxy.Outcome{Elapsed: 100 * time.Microsecond, Exact: true})
 	}
 }
 
@@ -82,10 +82,10 @@ func TestCursorsAndPrepareAllocateNothingOnceKnown(t *testing.T) {
 	var run proxy.Run
 	send := func() {
 		for _, statement := range statements {
-			statement.Note = nil
+			statement.Parsed = nil
 			run, _ = session.Bind(statement, proxy.Values{})
-			_ = session.Start(&run)
-			session.Finish(run.Note, proxy.Outcome{Elapsed: time.Millisecond, Exact: true})
+			run, _ = session.Start(run, nil)
+			session.Finish(run, nil, proxy.Outcome{Elapsed: time.Millisecond, Exact: true})
 		}
 	}
 	// The race detector empties pools at random, so the best run counts.
@@ -96,8 +96,8 @@ func TestCursorsAndPrepareAllocateNothingOnceKnown(t *testing.T) {
 	if allocations > 0 {
 		t.Errorf("%v allocations", allocations)
 	}
-	if run, _ = session.Bind(queryOf("PREPARE p AS SELECT 2"), proxy.Values{}); string(run.Names[0].Statement.Text) != "PREPARE p AS SELECT 2" {
-		t.Errorf("prepared %q", run.Names[0].Statement.Text)
+	if run, _ = session.Bind(queryOf("PREPARE p AS SELECT 2"), proxy.Values{}); string(run.Terms().Names[0].Statement.Text) != "PREPARE p AS SELECT 2" {
+		t.Errorf("prepared %q", run.Terms().Names[0].Statement.Text)
 	}
 }
 
@@ -107,10 +107,10 @@ func TestAFetchInFlightReportsToItsOwnQuery(t *testing.T) {
 	var runs []proxy.Run
 	for _, sql := range []string{"DECLARE c CURSOR FOR SELECT a FROM slow", "FETCH ALL FROM c", "CLOSE c", "DECLARE c CURSOR FOR SELECT a FROM fast"} {
 		run, _ := session.Bind(queryOf(sql), proxy.Values{})
-		_ = session.Start(&run)
+		run, _ = session.Start(run, nil)
 		runs = append(runs, run)
 	}
-	session.Finish(runs[1].Note, proxy.Outcome{Elapsed: time.Minute, Exact: true})
+	session.Finish(runs[1], nil, proxy.Outcome{Elapsed: time.Minute, Exact: true})
 	if slowest := g.Predictor().Slowest(2); len(slowest) != 1 || slowest[0].Text != "select a from slow" {
 		t.Errorf("the history holds %v", slowest)
 	}
@@ -138,18 +138,6 @@ func TestCheckUsesARecordsPlanAndTime(t *testing.T) {
 		if got := checker.Check(in).Action; got != c.want {
 			t.Errorf("record %d: got %v, want %v", i, got, c.want)
 		}
-	}
-}
-
-func TestAConnectionRemembersItsHeaviestCursors(t *testing.T) {
-	var open cursors
-	for i := range 10 * maxCursors {
-		attempt := &timing.Attempt{}
-		attempt.Time = time.Hour / time.Duration(1+i)
-		open.declare(fmt.Sprint(i), &part{}, attempt)
-	}
-	if len(open) != maxCursors || open["0"] == nil {
-		t.Errorf("%d cursors, the first being %v", len(open), open["0"])
 	}
 }
 

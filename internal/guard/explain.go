@@ -29,7 +29,7 @@ func (t *trial) Parses(sql []byte, deadline time.Time) (bool, error) {
 }
 
 func (t *trial) Judge(sql []byte) *explain.Judgement {
-	c := &Checker{judge: judge{guard: t.guard, rules: t.rules, facts: t.client, offline: true}}
+	c := &Checker{judge: judge{guard: t.guard, rules: t.rules, facts: t.client}}
 	judged := &explain.Judgement{Verdict: explain.Verdict{Action: policy.Block.String(), Rules: []string{}}}
 	if c.verdict.TooLarge = int64(len(sql)) > int64(t.rules.Policy.Limits.StatementSize); c.verdict.TooLarge {
 		judged.Unread, judged.Reason = true, c.Event().Reason

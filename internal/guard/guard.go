@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgmoat/pgmoat/internal/baseline"
 	"github.com/pgmoat/pgmoat/internal/behaviour"
+	"github.com/pgmoat/pgmoat/internal/estimate"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/sqltree"
 	"github.com/pgmoat/pgmoat/internal/throttle"
@@ -35,7 +36,7 @@ type Guard struct {
 	options   Options
 	rules     atomic.Pointer[Rules]
 	predictor *timing.Predictor
-	probes    *probes
+	probes    *estimate.Probes
 	throttles *throttle.Throttles
 	parser    *sqltree.Parser
 	tracker   *behaviour.Tracker
@@ -45,7 +46,7 @@ type Guard struct {
 
 // New returns a guard that enforces rules. It must be closed.
 func New(rules *Rules, options Options) *Guard {
-	g := &Guard{options: options, probes: newProbes(), throttles: throttle.New(options.Fleet), parser: sqltree.New()}
+	g := &Guard{options: options, probes: estimate.NewProbes(), throttles: throttle.New(options.Fleet), parser: sqltree.New()}
 	g.predictor = timing.NewPredictor(timing.Options{HistoryBytes: int64(rules.Policy.Limits.History), Now: time.Now, TrustChanged: g.trustChanged})
 	g.tracker = behaviour.NewTracker(time.Now(), rules.Policy.Behaviour)
 	g.Replace(rules)
@@ -116,11 +117,10 @@ func (g *Guard) Admit(client *proxy.Client) *proxy.Refusal {
 
 // Open implements [proxy.Inspector].
 func (g *Guard) Open(client *proxy.Client, wire proxy.Wire) proxy.Session {
-	facts := identify(client)
-	return &session{
-		judge:  judge{guard: g, facts: facts, stepAside: func() { wire.StepAside() }},
-		sender: senderOf(&facts), client: client, wire: wire, tracked: g.tracker.Open(client),
-	}
+	s := &session{client: client, wire: wire, tracked: g.tracker.Open(client)}
+	s.guard, s.facts, s.stepAside = g, identify(client), func() { wire.StepAside() }
+	s.estimator = estimate.Estimator{Predictor: g.predictor, Probes: g.probes, User: client.User, Database: client.Database, Wire: wire, Prepared: s.preparedMessage}
+	return s
 }
 
 // Report implements [proxy.Inspector].

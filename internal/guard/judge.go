@@ -1,15 +1,16 @@
 package guard
 
 import (
-	"errors"
+	"slices"
 	"strings"
 
+	"github.com/pgmoat/pgmoat/internal/estimate"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/sqltree"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
+	"github.com/pgmoat/pgmoat/timing"
 )
-
-var errUnknownEncoding = errors.New("the client's encoding is unknown to pgmoat: connect with client_encoding=UTF8")
 
 // judge decides about one client's statements, one at a time. Its fields hold
 // the last statement until the next.
@@ -25,32 +26,26 @@ type judge struct {
 	// splice is nil unless the baseline lacks the shape.
 	splice *spliceCheck
 	// estimate is zero if the statement was judged without its run time.
-	estimate estimate
-	cursors  cursors
-	// instances and jobs are the estimator's, kept for their memory.
-	instances []instance
-	jobs      []job
+	estimate  estimate.Estimate
+	estimator estimate.Estimator
+	// definitions are the facts of each PREPARE and DECLARE whose query the statement runs.
+	definitions []policy.Facts
 	// stepAside is called before a wait for the parser. It is nil offline.
 	stepAside func()
-	// offline is set where nothing runs, and planAtHand where a plan costs nothing.
-	offline, planAtHand bool
 }
 
 // read gathers the facts that the text gives. known is its earlier analysis, or nil.
 func (j *judge) read(in source, known *analysis) { j.readUnder(j.guard.Rules(), in, known) }
 
-func (j *judge) readUnder(rules *Rules, in source, known *analysis) {
-	j.rules, j.source, j.estimate = rules, in, estimate{}
-	if known == nil || known.generation != j.rules.generation {
-		known = j.rules.analyse(in, &j.finder)
+func (j *judge) readUnder(rules *Rules, in source, a *analysis) {
+	if a == nil || a.generation != rules.generation {
+		a = rules.analyse(in, &j.finder)
 	}
-	j.analysis = known
-	j.facts = policy.Facts{
-		User: j.facts.User, Database: j.facts.Database, Address: j.facts.Address, SearchPath: j.facts.SearchPath,
-		Unreadable: known.unreadable != nil, Shape: known.shape, Commands: known.commands,
-		Dynamic: known.dynamic, Statements: known.statements, Score: known.score, Structure: known.structure.Load(),
-		Behaviour: j.facts.Behaviour,
-	}
+	j.rules, j.source, j.analysis, j.definitions = rules, in, a, j.definitions[:0]
+	f := &j.facts
+	f.Unreadable, f.Shape, f.Score, f.Structure = a.unreadable != nil, a.shape, a.score, a.structure.Load()
+	f.Commands, f.Dynamic, f.Statements, f.HasQuery = a.commands, a.dynamic, a.statements, a.hasQuery
+	f.Known, f.Spliced, f.HasPrediction, f.HasPlan, f.Predicted = policy.Unknown, false, false, false, 0
 	j.consultBaseline()
 }
 
@@ -61,13 +56,81 @@ func (j *judge) weigh() {
 		j.facts.Structure = j.structure()
 		j.rules.Policy.Decide(&j.facts, &j.decision)
 	}
+	for i := range j.definitions {
+		if j.facts.HasPrediction || j.facts.HasPlan {
+			j.expect(&j.definitions[i])
+		}
+		j.rules.Policy.Inherit(&j.definitions[i], &j.decision)
+	}
 }
 
+func (j *judge) expect(f *policy.Facts) {
+	e := &j.estimate
+	f.Predicted, f.HasPrediction, f.Unreliable = e.Time, e.Source != timing.None, e.Unreliable
+	f.PlanCost, f.PlanRows, f.HasPlan = e.Cost, e.Rows, e.HasPlan
+}
+
+// decide is weigh for the last time.
 func (j *judge) decide() {
 	j.weigh()
 	if learner := j.guard.options.Learner; learner != nil && !j.facts.Unreadable {
 		learner.Observe(j.lesson())
 	}
+}
+
+// asDefinition returns the facts of a PREPARE or DECLARE as they hold for its query's runs.
+func (j *judge) asDefinition() policy.Facts {
+	f := j.facts
+	f.Commands &^= 1<<sqltext.CmdPrepare | 1<<sqltext.CmdDeclare
+	f.Behaviour, f.HasPrediction, f.HasPlan, f.Predicted = nil, false, false, 0
+	return f
+}
+
+// decideWithTime decides about a message that is about to run. Its only error is [proxy.ErrCancelled].
+func (j *judge) decideWithTime(bound proxy.Values) error {
+	e := &j.estimator
+	defer e.End()
+	j.facts.Commands |= e.Begin(&estimate.Message{
+		Work: &j.analysis.work, SQL: j.source.sql, Dialect: j.source.dialect, Bound: bound, SetsUp: j.analysis.effects.SetsUp,
+	}, &j.rules.estimates)
+	if e.Usual(&j.estimate) {
+		j.expect(&j.facts)
+		j.decide()
+		return nil
+	}
+	for cursor := range e.Fetched {
+		j.definitions = append(j.definitions, cursor.Declared)
+	}
+	// Planning runs the user's functions, so the other rules come first.
+	if j.weigh(); j.decision.Action != policy.Block {
+		for cursor := range e.Declared {
+			cursor.Declared = j.asDefinition()
+		}
+		if err := j.predict(estimate.Want{Estimate: j.decision.NeedsEstimate, Plan: j.decision.NeedsPlan}); err != nil {
+			return err
+		}
+	}
+	j.decide()
+	return nil
+}
+
+// predict looks again if the history alone would stop the statement.
+func (j *judge) predict(want estimate.Want) error {
+	if err := j.estimator.Predict(want, &j.estimate); err != nil {
+		return err
+	}
+	if j.expect(&j.facts); j.estimate.Source != timing.FromHistory {
+		return nil
+	}
+	switch j.weigh(); {
+	case !slices.ContainsFunc(j.decision.Matches, func(m policy.Match) bool { return m.Rule.Action > policy.Log && m.Rule.ReadsEstimate() }):
+	case !want.Estimate: // only a plan tells work from waits for a lock
+		return j.predict(estimate.Want{Estimate: true})
+	case j.decision.Action == policy.Block && !want.Trial && j.estimator.TrialDue(&j.estimate):
+		want.Trial = true
+		return j.predict(want)
+	}
+	return nil
 }
 
 func identify(client *proxy.Client) policy.Facts {

@@ -40,7 +40,7 @@ func droppedNames(t *sqlsyntax.Text, index int, statement sqltext.Statement) (ch
 type preparedText struct {
 	sql     string
 	dialect sqltext.Dialect
-	changes []proxy.NameChange
+	effects proxy.Effects
 }
 
 // longestPrepared bounds the text that an analysis keeps, whose values could be of any size.
@@ -54,37 +54,38 @@ func (a *analysis) preparedBytes() int {
 	return 2*a.longestPrepared() + a.statements*int(unsafe.Sizeof(proxy.NameChange{})+unsafe.Sizeof(proxy.Statement{}))
 }
 
-// namesWithText returns a.names with each PREPARE added. Those hold values, so
+// effectsWithText returns a.effects with each PREPARE added. Those hold values, so
 // they serve again only for the very same text, as each connection of a pool sends it.
-func (a *analysis) namesWithText(in source) []proxy.NameChange {
+func (a *analysis) effectsWithText(in source) *proxy.Effects {
 	if kept := a.prepared.Load(); kept != nil && kept.sql == string(in.sql) && kept.dialect == in.dialect {
-		return kept.changes
+		return &kept.effects
 	}
-	changes := nameChangesWithText(in)
-	if len(in.sql) <= a.longestPrepared() {
-		a.prepared.Store(&preparedText{string(in.sql), in.dialect, changes})
+	fresh := &preparedText{dialect: in.dialect, effects: a.effects}
+	if fresh.effects.Names = nameChangesWithText(in); len(in.sql) <= a.longestPrepared() {
+		fresh.sql = string(in.sql)
+		a.prepared.Store(fresh)
 	}
-	return changes
+	return &fresh.effects
 }
 
-func nameChangesWithText(in source) []proxy.NameChange {
-	s := takeScratch(in.sql)
-	defer releaseScratch(s, in.sql)
-	t := &s.text
-	if t.Lex(in.sql, in.dialect) != nil {
-		return nil
-	}
-	var changes []proxy.NameChange
-	for index, statement := range t.Statements() {
-		if change, drops := droppedNames(t, index, statement); drops {
-			changes = append(changes, change)
-		}
-		if statement.Command == sqltext.CmdPrepare && t.At(statement.From+1).IsName() {
-			changes = append(changes, proxy.NameChange{Index: index, Name: t.NameAt(statement.From + 1), Statement: &proxy.Statement{
-				Text:     bytes.Clone(t.SQL[t.Tokens[statement.From].Start:t.Tokens[statement.To-1].End]),
-				Settings: proxy.Settings{Encoding: "UTF8", BackslashEscapes: in.dialect.BackslashEscapes},
-			}})
-		}
+func nameChangesWithText(in source) (changes []proxy.NameChange) {
+	index := 0
+	for chunk := range in.chunks {
+		_ = lexed(chunk, func(s *scratch) { // it has been read before
+			t := &s.text
+			for _, statement := range t.Statements() {
+				if change, drops := droppedNames(t, index, statement); drops {
+					changes = append(changes, change)
+				}
+				if statement.Command == sqltext.CmdPrepare && t.At(statement.From+1).IsName() {
+					changes = append(changes, proxy.NameChange{Index: index, Name: t.NameAt(statement.From + 1), Statement: &proxy.Statement{
+						Text:     bytes.Clone(t.SQL[t.Tokens[statement.From].Start:t.Tokens[statement.To-1].End]),
+						Settings: proxy.Settings{Encoding: "UTF8", BackslashEscapes: in.dialect.BackslashEscapes},
+					}})
+				}
+				index++
+			}
+		})
 	}
 	return changes
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/baseline"
+	"github.com/pgmoat/pgmoat/internal/estimate"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/explain"
 	"github.com/pgmoat/pgmoat/policy"
@@ -26,9 +27,7 @@ type Rules struct {
 
 	// timingModel is nil unless the policy names one.
 	timingModel *timing.Model
-	// estimates is set if a rule of the user's reads a prediction or a plan.
-	estimates  bool
-	thresholds timing.Thresholds
+	estimates   estimate.Settings
 	// watchesValues is set if a rule limits a column's value.
 	watchesValues bool
 

@@ -4,29 +4,22 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
-	"unique"
+	"strings"
 
 	"github.com/pgmoat/pgmoat/internal/behaviour"
+	"github.com/pgmoat/pgmoat/internal/estimate"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
-	"github.com/pgmoat/pgmoat/timing"
 )
 
 // session carries out the decisions about one connection's statements.
 type session struct {
-	tracked *behaviour.Client
-	sender  unique.Handle[sender]
 	judge
-	client *proxy.Client
-	wire   proxy.Wire
-	// probing is the time that the last message's plans took.
-	probing time.Duration
-	// usualRuns holds runs that may be used again: see [session.usual].
-	usualRuns map[*analysis]*controlledRun
-	parses    loggedParses
+	client  *proxy.Client
+	wire    proxy.Wire
+	tracked *behaviour.Client
 }
 
 func (s *session) Ambiguous(text []byte) bool { return sqltext.DependsOnDialect(text) }
@@ -34,36 +27,145 @@ func (s *session) Ambiguous(text []byte) bool { return sqltext.DependsOnDialect(
 func (s *session) Close() { s.tracked.Close() }
 
 func (s *session) readStatement(statement *proxy.Statement) {
-	known, _ := statement.Note.(*analysis)
-	s.read(sourceOf(statement), known)
-	statement.Note = s.analysis
+	var known *analysis
+	if parsed := runOf(statement.Parsed); parsed != nil {
+		known = parsed.analysis
+	}
+	if s.read(sourceOf(statement), known); known != nil && known != s.analysis {
+		statement.Parsed = s.analysis.unlogged()
+	}
 }
 
 // returnText keeps an idle connection from holding on to its last statement.
-func (s *session) returnText() { s.source, s.analysis = source{}, nil }
+func (s *session) returnText() { s.source.sql, s.analysis = nil, nil }
 
 // Parse leaves run time to Bind, where the values are known.
 func (s *session) Parse(statement *proxy.Statement) *proxy.Refusal {
-	if _, c := s.lookUp(statement); c != nil {
-		return nil
-	}
-	return s.judgeParse(statement)
-}
-
-func (s *session) judgeParse(statement *proxy.Statement) *proxy.Refusal {
 	defer s.returnText()
 	s.readStatement(statement)
 	s.facts.Behaviour = nil
-	s.decide()
-	if s.decision.Action == policy.Block {
+	if s.decide(); s.decision.Action == policy.Block {
 		return s.block()
 	}
-	// It is logged now because a probe often fails here, and is never bound.
+	statement.Parsed = s.analysis.unlogged()
+	// It is logged now because an attack often fails here, and is never bound.
 	if slices.ContainsFunc(s.decision.Matches, isNoThrottle) {
-		s.parses.add(s.analysis, s.log(s.matchToLog()))
-		statement.Mark = s.matchMark()
+		statement.Parsed = &run{
+			common:     common{analysis: s.analysis},
+			particular: &particular{events: []*eventlog.Event{s.log(s.matchToLog())}, matches: len(s.decision.Matches)},
+		}
 	}
 	return nil
+}
+
+func (s *session) Bind(statement *proxy.Statement, values proxy.Values) (proxy.Run, *proxy.Refusal) {
+	defer s.returnText()
+	s.readStatement(statement)
+	var draft run
+	if len(s.analysis.executes) > 0 {
+		if refusal := s.readExecuted(statement); refusal != nil {
+			return nil, refusal
+		}
+	}
+	s.observe(statement, values)
+	if s.decideWithTime(values) != nil {
+		return nil, s.cancelledInProbe()
+	}
+	if s.holdBackUnknown(); s.decision.Action != policy.Allow {
+		if s.decision.Drop(s.continuesEpisode); s.decision.Action == policy.Block {
+			return nil, s.block()
+		}
+	}
+	if refusal := s.setTerms(&draft, statement); refusal != nil {
+		return nil, refusal
+	}
+	parsed := runOf(statement.Parsed)
+	if parsed != nil && parsed.particular != nil {
+		statement.Parsed = s.analysis.unlogged()
+	}
+	if s.decision.Action != policy.Allow {
+		draft.particular = s.particulars(parsed)
+	}
+	s.guard.verdicts[s.decision.Action].Add(1)
+	return s.analysis.keep(&draft), nil
+}
+
+// particulars logs a statement that will run, unless its Parse has said the same, and notes its throttles.
+func (s *session) particulars(parsed *run) *particular {
+	p := &particular{}
+	switch match := s.matchToLog(); {
+	case match == nil:
+	case parsed != nil && parsed.particular != nil && parsed.matches == len(s.decision.Matches):
+		p.events = parsed.events
+	default:
+		p.events = []*eventlog.Event{s.log(match)}
+	}
+	// Holding transaction control back would only keep its locks for longer.
+	if s.decision.Action == policy.Throttle && s.hasWork() {
+		for _, match := range s.decision.Matches {
+			if match.Enforced && match.Rule.Action == policy.Throttle {
+				p.throttles = append(p.throttles, match.Rule)
+			}
+		}
+		slices.SortFunc(p.throttles, func(a, b *policy.Rule) int { return strings.Compare(a.Name, b.Name) })
+		p.about = s.event(eventlog.QueryThrottled, "throttled a statement", s.decision.Strongest())
+	}
+	return p
+}
+
+func (s *session) hasWork() bool {
+	return s.facts.Commands&^sqltext.TransactionControl != 0 || s.facts.Unreadable
+}
+
+// Resume applies only the limits. A portal that the server does not have must fail as it would directly.
+func (s *session) Resume(portal string) (proxy.Run, *proxy.Statement) {
+	defer s.returnText()
+	statement := &proxy.Statement{Text: []byte(`FETCH ALL FROM "` + strings.ReplaceAll(portal, `"`, `""`) + `"`), Settings: proxy.Settings{Encoding: "UTF8"}}
+	s.readStatement(statement)
+	s.facts.Behaviour = nil
+	s.decideLimits()
+	var draft run
+	_ = s.setTerms(&draft, statement) // only writes and scripts are refused
+	return s.analysis.keep(&draft), statement
+}
+
+// readExecuted applies today's rules to the statements that EXECUTE names, and notes their facts.
+func (s *session) readExecuted(statement *proxy.Statement) *proxy.Refusal {
+	own, definitions := s.analysis, s.definitions
+	s.facts.Behaviour, s.definitions = nil, nil
+	for _, name := range own.executes {
+		if prepared := s.wire.Prepared(name); prepared != nil {
+			s.readStatement(prepared)
+			if prepared.Parsed == nil {
+				prepared.Parsed = s.analysis.unlogged()
+			}
+			if s.decide(); s.decision.Action == policy.Block {
+				refusal := s.block()
+				refusal.Begin = leadingBegin(statement.Text)
+				return refusal
+			}
+			definitions = append(definitions, s.asDefinition())
+		}
+	}
+	s.read(sourceOf(statement), own)
+	s.definitions = definitions
+	return nil
+}
+
+// prepared returns nil for a name that is unknown. readExecuted has just read the others.
+func (s *session) prepared(name string) (*analysis, *proxy.Statement) {
+	if statement := s.wire.Prepared(name); statement != nil && statement.Parsed != nil {
+		return runOf(statement.Parsed).analysis, statement
+	}
+	return nil, nil
+}
+
+func (s *session) preparedMessage(name string) estimate.Message {
+	a, statement := s.prepared(name)
+	if a == nil {
+		return estimate.Message{}
+	}
+	return estimate.Message{Work: &a.work, SQL: statement.Text, Dialect: sourceOf(statement).dialect}
 }
 
 func isNoThrottle(m policy.Match) bool { return m.Rule.Action != policy.Throttle }
@@ -83,82 +185,6 @@ func (s *session) matchToLog() *policy.Match {
 	return strongest
 }
 
-// matchMark stands for the decision, so that a first Bind does not repeat its Parse's event.
-func (s *session) matchMark() uint64 {
-	return s.rules.generation<<32 | uint64(len(s.decision.Matches))
-}
-
-func (s *session) Bind(statement *proxy.Statement, values proxy.Values) (proxy.Run, *proxy.Refusal) {
-	if a, c := s.lookUp(statement); c != nil {
-		if note, watch, holds := c.check(); holds {
-			s.tracked.Sent()
-			if a.commands&sqltext.Writes != 0 {
-				s.countRepeats(statement, a, values)
-			}
-			statement.Mark = 0
-			s.guard.verdicts[policy.Allow].Add(1)
-			return proxy.Run{Note: note, Watch: watch}, nil
-		}
-	}
-	return s.judgeBind(statement, values)
-}
-
-func (s *session) judgeBind(statement *proxy.Statement, values proxy.Values) (proxy.Run, *proxy.Refusal) {
-	defer s.returnText()
-	s.readStatement(statement)
-	s.observe(statement, values)
-	if len(s.analysis.executes) > 0 {
-		if refusal := s.judgeExecuted(statement); refusal != nil {
-			return proxy.Run{}, refusal
-		}
-	}
-	if s.probing = 0; s.decideWithTime(s, values) != nil {
-		return proxy.Run{}, s.cancelledInProbe()
-	}
-	if s.decision.Action == policy.Allow {
-		s.keepClearance()
-	} else {
-		s.decision.Drop(s.continuesEpisode)
-	}
-	logged := statement.Mark == s.matchMark()
-	statement.Mark = 0
-	note := s.estimate.measure
-	switch match := s.matchToLog(); {
-	case s.decision.Action == policy.Block:
-		return proxy.Run{}, s.block()
-	case match != nil && logged:
-		note = &followedRun{note, s.parses.find(s.analysis)}
-	case match != nil:
-		note = &followedRun{note, s.log(match)}
-	}
-	s.guard.verdicts[s.decision.Action].Add(1)
-
-	run := proxy.Run{Note: note, ReadsCopyData: s.analysis.readsCopyData, Watch: s.estimate.watched(), Names: s.analysis.names}
-	if s.analysis.commands.Has(sqltext.CmdPrepare) {
-		run.Names = s.analysis.namesWithText(s.source)
-	}
-	if s.decision.Action == policy.Throttle || s.decision.Timeout > 0 || len(s.decision.Overruns) > 0 {
-		s.control(&run)
-	}
-	return run, nil
-}
-
-// judgeExecuted applies today's rules to the statements that EXECUTE names.
-func (s *session) judgeExecuted(statement *proxy.Statement) *proxy.Refusal {
-	for _, name := range s.analysis.executes {
-		if prepared := s.wire.Prepared(name); prepared != nil {
-			s.readStatement(prepared)
-			if s.decide(); s.decision.Action == policy.Block {
-				refusal := s.block()
-				refusal.Begin = leadingBegin(statement.Text)
-				return refusal
-			}
-		}
-	}
-	s.readStatement(statement)
-	return nil
-}
-
 func (s *session) block() *proxy.Refusal {
 	s.guard.verdicts[policy.Block].Add(1)
 	match := s.decision.Strongest()
@@ -168,15 +194,26 @@ func (s *session) block() *proxy.Refusal {
 	if errors.Is(s.analysis.unreadable, sqltext.ErrTooManyTokens) {
 		refusal = deny(e, proxy.CodeTooLarge, "statement too large to inspect for policy rule %q", match.Rule.Name)
 	}
-	refusal.Begin = s.begin()
+	refusal.Begin = s.analysis.begin(s.source.sql)
 	return refusal
 }
 
-func (s *session) begin() string {
-	if s.analysis.operation != sqltext.CmdBegin && s.analysis.unreadable == nil {
+// begin returns what [proxy.Refusal] takes as Begin.
+func (a *analysis) begin(sql []byte) string {
+	if a.operation != sqltext.CmdBegin && a.unreadable == nil {
 		return ""
 	}
-	return leadingBegin(s.source.sql)
+	return leadingBegin(sql)
+}
+
+// cancelledInProbe answers a cancel that came while the server was not yet running the statement.
+func (s *session) cancelledInProbe() *proxy.Refusal {
+	e := eventlog.New(eventlog.QueryRefused, "a statement was cancelled while its plan was being fetched")
+	e.Client = snapshot(s.client)
+	defer s.guard.Emit(e)
+	refusal := deny(e, proxy.CodeCancelled, "canceling statement due to user request")
+	refusal.Begin = s.analysis.begin(s.source.sql)
+	return refusal
 }
 
 func (s *session) log(match *policy.Match) *eventlog.Event {
@@ -192,26 +229,43 @@ func (s *session) log(match *policy.Match) *eventlog.Event {
 func (s *session) event(action eventlog.Action, what string, match *policy.Match) *eventlog.Event {
 	e := ruleEvent(action, what, s.rules, s.client, &s.decision, match)
 	s.explain(e, match)
-	if action != eventlog.QueryTimedOut && slices.ContainsFunc(s.decision.Matches, func(m policy.Match) bool { return m.Rule.RestsOnScore() }) {
+	if slices.ContainsFunc(s.decision.Matches, func(m policy.Match) bool { return m.Rule.RestsOnScore() }) {
 		s.tracked.Suspicious()
 	}
 	return e
 }
 
-func (s *session) Finish(note any, outcome proxy.Outcome) {
-	if outcome.Result == proxy.Completed && outcome.Exact {
-		if record, usual := note.(*timing.Record); usual {
-			s.guard.predictor.Observe(record, outcome.Elapsed, false)
-			return
+func (s *session) Start(bound proxy.Run, statement *proxy.Statement) (_ proxy.Run, refusal *proxy.Refusal) {
+	r := runOf(bound)
+	if r.particular != nil && len(r.throttles) > 0 {
+		if r, refusal = s.throttle(r); refusal != nil {
+			refusal.Begin = r.analysis.begin(statement.Text)
+			return nil, refusal
 		}
 	}
-	if run, ok := note.(*controlledRun); ok {
-		note = run.measure
-		s.release(run, outcome)
+	r.measure.Start()
+	return r, nil
+}
+
+func (s *session) Finish(ended proxy.Run, statement *proxy.Statement, outcome proxy.Outcome) {
+	const syntaxError = "42601"
+	r := runOf(ended)
+	if outcome.Code == syntaxError {
+		s.tracked.SyntaxError()
 	}
-	note = s.hear(note, outcome)
-	s.guard.measure(note, outcome)
-	if outcome.Result != proxy.Rejected {
-		countFetch(note, -1)
+	if r.particular != nil && s.guard.options.Answer != nil {
+		for _, e := range r.events {
+			s.guard.options.Answer(e, outcome)
+		}
+	}
+	if outcome.Result == proxy.Rejected {
+		return
+	}
+	s.estimator.Finish(r.measure, &outcome)
+	if r.particular != nil || r.terms.Overrun > 0 {
+		s.release(r, outcome.Elapsed)
+	}
+	if r.terms.Counted {
+		s.logExcess(r, statement, outcome.Most)
 	}
 }

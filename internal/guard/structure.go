@@ -4,17 +4,13 @@ import "github.com/pgmoat/pgmoat/policy"
 
 // structure returns what the statement touches. It is parsed only when a rule
 // asks, and then kept with the analysis.
-func (j *judge) structure() *policy.Structure {
-	s := takeScratch(j.source.sql)
-	defer releaseScratch(s, j.source.sql)
-	t := &s.text
-	if t.Lex(j.source.sql, j.source.dialect) != nil {
-		return nil
-	}
-	structure, final := j.guard.parser.Structure(t, j.stepAside)
-	if final && j.analysis.covers(t) {
-		j.analysis.structure.Store(structure)
-	}
+func (j *judge) structure() (structure *policy.Structure) {
+	_ = lexed(j.source, func(s *scratch) { // nil is unknown
+		var final bool
+		if structure, final = j.guard.parser.Structure(&s.text, j.stepAside); final && j.analysis.covers(&s.text) {
+			j.analysis.structure.Store(structure)
+		}
+	})
 	return structure
 }
 

@@ -149,8 +149,8 @@ func (t *Text) takesOnlyString(lead, i int) bool {
 	switch command := t.At(lead); {
 	case t.Tokens[i].Is(KwNull) || t.Tokens[i].Is(KwLimit):
 	case command.Is(KwCreate), command.Is(KwAlter):
-		return i > lead+3 && t.spells(lead+1, "role", "user", "group", "subscription", "server") &&
-			(t.spells(i-1, "password", "connection", "until") || t.spells(i-2, "identified") || t.spells(i-2, "password") && t.At(i-1).Kind == Operator)
+		return i > lead+3 && t.Spells(lead+1, "role", "user", "group", "subscription", "server") &&
+			(t.Spells(i-1, "password", "connection", "until") || t.Spells(i-2, "identified") || t.Spells(i-2, "password") && t.At(i-1).Kind == Operator)
 	case command.Is(KwComment):
 		return t.At(i - 1).Is(KwIs)
 	case command.Is(KwNotify):
@@ -185,7 +185,7 @@ func (t *Text) lastPlaceOfValue(i int) int {
 			if t.At(name-1).Kind == Dot {
 				name -= 2
 			}
-			if t.At(name).IsIdentifier() && !t.isOddName(t.At(name)) && t.spells(name-1, "where", "and", "or", "set", "on", "having") {
+			if t.At(name).IsIdentifier() && !t.isOddName(t.At(name)) && t.Spells(name-1, "where", "and", "or", "set", "on", "having") {
 				return i
 			}
 		}
@@ -221,7 +221,7 @@ func (t *Text) isWordValue(i int) bool {
 	for i -= 3; t.At(i).Kind == Dot && t.At(i-1).IsName(); {
 		i -= 2
 	}
-	if t.spells(i, "local", "session") {
+	if t.Spells(i, "local", "session") {
 		i--
 	}
 	return t.At(i).Is(KwSet) && !t.At(i-1).Is(KwUpdate) && !t.At(i-2).Is(KwUpdate)

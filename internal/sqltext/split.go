@@ -99,8 +99,8 @@ func (t *Text) selectsInto(from, to int) bool {
 	return false
 }
 
-// spells reports whether token i is one of the words, which need not be known ones.
-func (t *Text) spells(i int, words ...string) bool {
+// Spells reports whether token i is one of the words, which need not be known ones.
+func (t *Text) Spells(i int, words ...string) bool {
 	token := t.At(i)
 	return token.Kind == Bare && slices.ContainsFunc(words, func(word string) bool { return EqualFold(t.Source(token), word) })
 }
@@ -108,16 +108,16 @@ func (t *Text) spells(i int, words ...string) bool {
 // privileges returns grant or revoke if the statement that starts tokens [from, to) is DDL that does so.
 func (t *Text) privileges(from, to int) (found CommandSet) {
 	creates := t.At(from).Is(KwCreate)
-	if !creates && !t.At(from).Is(KwAlter) || !t.spells(from+1, "default", "schema", "role", "user", "group") || t.spells(from+2, "mapping") && t.spells(from+3, "for", "if") {
+	if !creates && !t.At(from).Is(KwAlter) || !t.Spells(from+1, "default", "schema", "role", "user", "group") || t.Spells(from+2, "mapping") && t.Spells(from+3, "for", "if") {
 		return 0
 	}
-	role := t.spells(from+1, "role", "user", "group")
+	role := t.Spells(from+1, "role", "user", "group")
 	for i := from + 2; i < to && t.Tokens[i].Kind != Semicolon; i++ {
 		switch {
-		case !role && t.Tokens[i].Is(KwRevoke), role && t.spells(i, "drop") && t.spells(i+1, "user"):
+		case !role && t.Tokens[i].Is(KwRevoke), role && t.Spells(i, "drop") && t.Spells(i+1, "user"):
 			return found | CmdRevoke.Set() // in REVOKE GRANT OPTION, the rest grants nothing
-		case !role && t.Tokens[i].Is(KwGrant), role && t.spells(i, "add") && t.spells(i+1, "user"),
-			role && creates && i > from+2 && t.spells(i, "role", "group", "admin", "user"):
+		case !role && t.Tokens[i].Is(KwGrant), role && t.Spells(i, "add") && t.Spells(i+1, "user"),
+			role && creates && i > from+2 && t.Spells(i, "role", "group", "admin", "user"):
 			found |= CmdGrant.Set()
 		}
 	}

@@ -177,44 +177,34 @@ func (f *Fleet) unlockReleased() {
 
 // acquire waits for one of a key's slots. Only the holder of the turnstile may
 // take one, so an instance that frees a slot cannot keep it from the others.
-func (f *Fleet) acquire(ctx context.Context, key Key, slots int, queued func()) (*fleetSlot, error) {
-	sum := sha256.Sum256([]byte(key.Rule + "\x00" + key.For))
+// It returns nil for a statement that others wait for.
+func (f *Fleet) acquire(ctx context.Context, w *wait) (slot *fleetSlot, err error) {
+	sum := sha256.Sum256([]byte(w.Key.Rule + "\x00" + w.Key.For))
 	id := int32(binary.BigEndian.Uint32(sum[:]))
-	if err := f.takeTurn(ctx, id, queued); err != nil {
-		return nil, err
+	for over := f.takeTurn(id); over != nil; over = f.takeTurn(id) {
+		if _, err := w.until(ctx, over, tendInterval); err != nil || w.blocking {
+			return nil, err
+		}
 	}
 	defer f.endTurn(id)
-	for {
-		if slot := f.tryAcquire(id, slots); slot != nil {
-			return slot, nil
+	for err == nil {
+		if slot = f.tryAcquire(id, w.Limits.Concurrency); slot != nil || w.blocking {
+			break
 		}
-		queued()
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(pollInterval):
-		}
+		_, err = w.until(ctx, nil, pollInterval)
 	}
+	return slot, err
 }
 
-func (f *Fleet) takeTurn(ctx context.Context, id int32, queued func()) error {
-	for {
-		f.session.Lock()
-		over, taken := f.turns[id]
-		if !taken {
-			f.turns[id] = make(chan struct{})
-		}
-		f.session.Unlock()
-		if !taken {
-			return nil
-		}
-		queued()
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-over:
-		}
+// takeTurn returns nil, or else the end of another statement's turn.
+func (f *Fleet) takeTurn(id int32) <-chan struct{} {
+	f.session.Lock()
+	defer f.session.Unlock()
+	over := f.turns[id]
+	if over == nil {
+		f.turns[id] = make(chan struct{})
 	}
+	return over
 }
 
 func (f *Fleet) endTurn(id int32) {

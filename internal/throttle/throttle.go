@@ -28,7 +28,12 @@ type Request struct {
 	Expected time.Duration
 	// Queued, if not nil, is called once if the statement has to wait.
 	Queued func()
+	// Blocking, if not nil, is called every tendInterval while it waits. Once it
+	// reports that others wait for this statement, concurrency holds it back no longer.
+	Blocking func() bool
 }
+
+const tendInterval = 200 * time.Millisecond
 
 // Throttles holds the state of every key. It outlives a reload: each request
 // brings its limits, so running statements still count under the new ones.
@@ -60,6 +65,7 @@ type waiter struct {
 	owner    string
 	round    uint64
 	expected time.Duration
+	urgent   bool
 	admitted chan struct{}
 }
 
@@ -73,10 +79,6 @@ type Slot struct {
 
 // Acquire waits until the statement may run, or returns the cause of ctx's end.
 func (t *Throttles) Acquire(ctx context.Context, r Request) (*Slot, error) {
-	queued := func() {}
-	if r.Queued != nil {
-		queued = sync.OnceFunc(r.Queued)
-	}
 	w := &waiter{owner: r.Owner, expected: r.Expected, admitted: make(chan struct{})}
 	t.mu.Lock()
 	g := t.gateFor(r.Key, r.Limits)
@@ -84,28 +86,87 @@ func (t *Throttles) Acquire(ctx context.Context, r Request) (*Slot, error) {
 	t.admit(g)
 	t.mu.Unlock()
 
-	slot := &Slot{throttles: t, gate: g, expected: r.Expected}
-	select {
-	case <-w.admitted:
-	default:
-		queued()
-		select {
-		case <-w.admitted:
-		case <-ctx.Done():
+	slot, waiting := &Slot{throttles: t, gate: g, expected: r.Expected}, &wait{Request: r}
+	for admitted := false; !admitted; {
+		var err error
+		if admitted, err = waiting.until(ctx, w.admitted, tendInterval); err != nil {
 			if !t.withdraw(g, w) {
 				slot.Release(0)
 			}
-			return nil, context.Cause(ctx)
+			return nil, err
+		}
+		if waiting.blocking {
+			t.hurry(g, w)
 		}
 	}
 	if r.Limits.Fleet && t.fleet != nil {
 		var err error
-		if slot.shared, err = t.fleet.acquire(ctx, r.Key, r.Limits.Concurrency, queued); err != nil {
+		if slot.shared, err = t.fleet.acquire(ctx, waiting); err != nil {
 			slot.Release(0)
 			return nil, err
 		}
 	}
 	return slot, nil
+}
+
+// wait is a request's time in the queues.
+type wait struct {
+	Request
+	tendedAt time.Time
+	blocking bool
+}
+
+// until waits for ready, but for no longer than limit.
+func (w *wait) until(ctx context.Context, ready <-chan struct{}, limit time.Duration) (isReady bool, err error) {
+	select {
+	case <-ready:
+		return true, nil
+	default:
+	}
+	if w.tendedAt.IsZero() {
+		if w.tendedAt = time.Now(); w.Queued != nil {
+			w.Queued()
+		}
+	}
+	select {
+	case <-ready:
+		return true, nil
+	case <-ctx.Done():
+		return false, context.Cause(ctx)
+	case <-time.After(limit):
+	}
+	if w.Blocking != nil && time.Since(w.tendedAt) >= tendInterval {
+		w.blocking, w.tendedAt = w.Blocking() || w.blocking, time.Now()
+	}
+	return false, nil
+}
+
+// hurry puts a waiter first, and over the limit on concurrency.
+func (t *Throttles) hurry(g *gate, w *waiter) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if place := slices.Index(g.queue, w); place >= 0 && !w.urgent {
+		w.urgent, w.round = true, g.round
+		g.queue = slices.Insert(slices.Delete(g.queue, place, place+1), 0, w)
+		t.admit(g)
+	}
+}
+
+// Occupy takes a slot, free or not, for a statement that is running already.
+func (t *Throttles) Occupy(key Key, limits policy.Limits) *Slot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	g := t.gateFor(key, limits)
+	g.running++
+	return &Slot{throttles: t, gate: g}
+}
+
+// InDebt reports whether a budget is used up.
+func (t *Throttles) InDebt(key Key) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	g := t.gates[key]
+	return g != nil && g.budget.until(anyTime) > 0
 }
 
 // Release gives the slot back, and charges the time that the statement took.
@@ -178,13 +239,15 @@ func (t *Throttles) withdraw(g *gate, w *waiter) bool {
 	return place >= 0
 }
 
+// anyTime is the balance on which a statement may start, and run a budget into debt.
+const anyTime = 1e-6
+
 // admit lets waiters go while the limits allow. The caller holds t.mu.
 func (t *Throttles) admit(g *gate) {
 	if g.timer != nil {
 		g.timer.Stop()
 	}
-	for len(g.queue) > 0 && (g.limits.Concurrency == 0 || g.running < g.limits.Concurrency) {
-		const anyTime = 1e-6 // a statement may start on any balance, and run it into debt
+	for len(g.queue) > 0 && (g.limits.Concurrency == 0 || g.running < g.limits.Concurrency || g.queue[0].urgent) {
 		if delay := max(g.rate.until(1), g.budget.until(anyTime)); delay > 0 {
 			g.timer = time.AfterFunc(delay, func() {
 				t.mu.Lock()

@@ -172,9 +172,11 @@ func TestAProbeLeavesTheSessionAsItWas(t *testing.T) {
 
 func TestACancelDuringAProbeCancelsTheStatement(t *testing.T) {
 	s := newStack(t, blockHeavy)
+	s.direct(`CREATE FUNCTION gated() RETURNS int IMMUTABLE LANGUAGE plpgsql AS
+		'BEGIN WHILE NOT pg_try_advisory_xact_lock(1) LOOP PERFORM pg_sleep(0.01); END LOOP; RETURN 1; END'`)
 	locker, c := dialRaw(t, s.directURL()), s.raw()
-	locker.send(query("BEGIN; LOCK notes")).expect("BEGIN LOCK_TABLE ready:T")
-	c.send(query("INSERT INTO notes VALUES (1)"))
+	locker.send(query("BEGIN; SELECT pg_advisory_xact_lock(1)")).expect("BEGIN RowDescription [] SELECT_1 ready:T")
+	c.send(query("INSERT INTO notes VALUES (gated())"))
 	s.awaitRunning("EXPLAIN (ANALYZE false", 1)
 	c.requestCancel(s.Addr())
 	locker.send(query("COMMIT")).expect("COMMIT ready:I")

@@ -8,10 +8,26 @@ import (
 	"github.com/pgmoat/pgmoat/proxy"
 )
 
+func queryOf(sql string) *proxy.Statement {
+	return &proxy.Statement{Text: []byte(sql), Settings: proxy.Settings{Encoding: "UTF8"}}
+}
+
+func TestAReloadReachesAPreparedStatement(t *testing.T) {
+	g := guardWith(t, "mode: enforce")
+	session, statement := g.Open(&proxy.Client{User: "app"}, nil), queryOf("DELETE FROM t")
+	if refusal := session.Parse(statement); refusal != nil {
+		t.Fatal(refusal)
+	}
+	g.Replace(guardWith(t, "rules: [{name: r, when: {statement: [delete]}, action: block}]").Rules())
+	if _, refusal := session.Bind(statement, proxy.Values{}); refusal == nil || session.Parse(statement) == nil {
+		t.Error("the new rule was not applied")
+	}
+}
+
 // idleWire is a connection with nothing in flight.
 type idleWire struct{ proxy.Wire }
 
-func (idleWire) Hold(wait func(context.Context) error) error { return wait(context.Background()) }
+func (idleWire) Hold(_ proxy.Run, wait func(context.Context) error) error { return wait(context.Background()) }
 
 func (idleWire) InTransaction() bool { return false }
 
@@ -47,7 +63,7 @@ func TestAThrottleStepsAsideOnlyToWait(t *testing.T) {
 		wire := &yieldingWire{}
 		session := g.Open(&proxy.Client{User: "app"}, wire)
 		run, _ := session.Bind(queryOf("SELECT 1"), proxy.Values{})
-		if refusal := session.Start(&run); wire.steps != taken || (refusal != nil) != (taken > 0) {
+		if _, refusal := session.Start(run, queryOf("")); wire.steps != taken || (refusal != nil) != (taken > 0) {
 			t.Errorf("with %d slots taken: %d steps aside, and %v", taken, wire.steps, refusal)
 		}
 	}
@@ -63,10 +79,11 @@ func TestAThrottleDoesNotHideAnAttack(t *testing.T) {
 	g.options.Answer = func(*eventlog.Event, proxy.Outcome) { answers++ }
 	session := g.Open(&proxy.Client{User: "app"}, idleWire{})
 	run, _ := session.Bind(queryOf("select * from users where name='' or 2=2"), proxy.Values{})
-	if refusal := session.Start(&run); refusal != nil {
+	run, refusal := session.Start(run, nil)
+	if refusal != nil {
 		t.Fatal(refusal)
 	}
-	session.Finish(run.Note, proxy.Outcome{})
+	session.Finish(run, nil, proxy.Outcome{})
 	if len(events) != 2 || answers != 2 {
 		t.Fatalf("%d events and %d answers", len(events), answers)
 	}

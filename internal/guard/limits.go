@@ -1,0 +1,224 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pgmoat/pgmoat/internal/estimate"
+	"github.com/pgmoat/pgmoat/internal/eventlog"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
+	"github.com/pgmoat/pgmoat/policy"
+	"github.com/pgmoat/pgmoat/proxy"
+)
+
+// setTerms puts the decision's limits in a draft run, or refuses a message that could not be held to them.
+func (s *session) setTerms(draft *run, statement *proxy.Statement) *proxy.Refusal {
+	a, d, t := s.analysis, &s.decision, &draft.terms
+	draft.rules, draft.analysis, draft.measure, t.Effects = s.rules, a, s.estimate.Measure, &a.effects
+	if t.Watch, t.Expected = draft.measure.Pace(); d.Action == policy.Throttle {
+		t.Watch, t.Expected = true, s.facts.Predicted
+	}
+	if a.commands.Has(sqltext.CmdPrepare) {
+		t.Effects = a.effectsWithText(s.source)
+	}
+	if d.Timeout > 0 && s.hasWork() {
+		t.Timeout, draft.timedBy = d.Timeout, d.TimeoutRule
+	}
+	if len(d.Overruns) > 0 && draft.measure.Works() {
+		t.Overrun, draft.overruns = nextOverrun(d.Overruns, 0), d.Overruns
+	}
+	if len(d.Bounds) == 0 {
+		return nil
+	}
+	return s.setMaxima(draft, statement)
+}
+
+// decideLimits decides about a FETCH without fetching a plan, and without a word in any log or baseline.
+func (j *judge) decideLimits() {
+	e := &j.estimator
+	defer e.End()
+	j.facts.Commands |= e.Begin(&estimate.Message{Work: &j.analysis.work}, &j.rules.estimates)
+	for cursor := range e.Fetched {
+		j.definitions = append(j.definitions, cursor.Declared)
+	}
+	_ = e.Predict(estimate.Want{}, &j.estimate) // only a probe can be cancelled
+	j.rules.Policy.DecideLimits(&j.facts, j.definitions, &j.decision)
+}
+
+func (s *session) setMaxima(draft *run, statement *proxy.Statement) *proxy.Refusal {
+	a, t := s.analysis, &draft.terms
+	uncounted, writes := a.uncounted || a.unreadable != nil, a.effects.Writes
+	for _, name := range a.executes {
+		if prepared, _ := s.prepared(name); prepared != nil {
+			uncounted = uncounted || prepared.uncounted || prepared.effects.Writes && a.outer&(1<<sqltext.CmdExplain|1<<sqltext.CmdCreate) != 0
+			writes = writes || prepared.effects.Writes
+		}
+	}
+	for _, bound := range s.decision.Bounds {
+		if rule := bound.Rule; a.unreadable != nil || uncounted && rule.MaxRowsChanged > 0 {
+			if refusal := s.excess(draft, statement, bound, proxy.Uncounted); refusal != nil {
+				return s.refuse(refusal)
+			}
+		} else if bound.Enforced {
+			t.Limits = proxy.Amounts{Rows: lowest(t.Limits.Rows, rule.MaxRows), Bytes: lowest(t.Limits.Bytes, rule.MaxBytes), Changed: lowest(t.Limits.Changed, rule.MaxRowsChanged)}
+		}
+	}
+	// A limit on changes alone leaves reads as they are.
+	onlyChanges := !slices.ContainsFunc(s.decision.Bounds, func(m policy.Match) bool { return m.Rule.MaxRows+m.Rule.MaxBytes > 0 })
+	if a.outer&countedCommands == 0 || onlyChanges && !writes && a.outer&(1<<sqltext.CmdCopy|1<<sqltext.CmdExecute) == 0 {
+		t.Limits = proxy.Amounts{}
+		return nil
+	}
+	t.Counted, draft.bounds = true, s.decision.Bounds
+	if cursor := s.estimate.Fetches; cursor != nil {
+		t.Cursor = &cursor.Fetched
+	}
+	if writes != t.Writes {
+		t.Effects = new(*t.Effects)
+		t.Writes = writes
+	}
+	if t.Limits != (proxy.Amounts{}) && a.statements > 1 && a.outer&borderCommands != 0 {
+		return s.cutAtBorders(draft)
+	}
+	return nil
+}
+
+func (s *session) refuse(refusal *proxy.Refusal) *proxy.Refusal {
+	s.guard.verdicts[policy.Block].Add(1)
+	refusal.Begin = s.analysis.begin(s.source.sql)
+	return refusal
+}
+
+// cutAtBorders finds the pieces of a Query that starts or ends transactions.
+func (s *session) cutAtBorders(draft *run) *proxy.Refusal {
+	var pieces []proxy.Piece
+	_ = lexed(s.source, func(scratch *scratch) { // it has been read before
+		t := &scratch.text
+		raw := t.Unconvert(s.source.sql, s.source.dialect.Encoding)
+		for _, statement := range t.Statements() {
+			piece := proxy.Piece{End: raw(t.Tokens[min(statement.To, len(t.Tokens)-1)].End), Statements: 1}
+			switch last := len(pieces) - 1; {
+			case statement.Command == sqltext.CmdBegin:
+				piece.Kind = proxy.Beginning
+			case borderCommands.Has(statement.Command):
+				piece.Kind = proxy.Ending
+			case last >= 0 && pieces[last].Kind == proxy.Work:
+				piece.Statements, pieces = pieces[last].Statements+1, pieces[:last]
+			}
+			pieces = append(pieces, piece)
+		}
+	})
+	draft.terms.Effects = new(*draft.terms.Effects)
+	draft.terms.Pieces = pieces
+	// The server runs nothing of a Query with a syntax error, so no piece may commit before one.
+	if !slices.ContainsFunc(pieces[:len(pieces)-1], func(p proxy.Piece) bool { return p.Kind == proxy.Ending }) {
+		return nil
+	}
+	const patience, syntaxError = 5 * time.Second, "42601"
+	s.wire.StepAside()
+	if parses, err := s.guard.parser.Parses(s.source.decoded(new([]byte)).sql, time.Now().Add(patience)); parses || err != nil {
+		return nil
+	}
+	e := s.lateEvent(draft, &proxy.Statement{Text: s.source.sql}, eventlog.QueryRefused, "refused a script that does not parse", s.decision.Bounds[0].Rule)
+	defer s.guard.Emit(e)
+	refusal := deny(e, syntaxError, "syntax error in a script with several transactions, under the limits of policy rule %q", e.Rule)
+	refusal.Hint = "Send each transaction by itself, to get the server's own answer."
+	return refusal
+}
+
+// lateEvent returns an event about a run, from any goroutine.
+func (s *session) lateEvent(r *run, statement *proxy.Statement, action eventlog.Action, what string, rule *policy.Rule) *eventlog.Event {
+	j := &judge{guard: s.guard, rules: r.rules, analysis: r.analysis, source: sourceOf(statement)}
+	j.estimate.Prediction = r.measure.Prediction()
+	j.expect(&j.facts)
+	match := policy.Match{Rule: rule}
+	e := ruleEvent(action, what, r.rules, s.client, &policy.Decision{Matches: []policy.Match{match}}, &match)
+	j.explain(e, &match)
+	return e
+}
+
+func (s *session) Stop(running proxy.Run, statement *proxy.Statement, breach proxy.Breach) *proxy.Refusal {
+	r := runOf(running)
+	if breach != proxy.TimedOut && breach != proxy.Unstoppable {
+		var strictest policy.Match
+		for _, bound := range r.bounds {
+			if _, limit := maximum(bound.Rule, breach); bound.Enforced && limit == amount(r.terms.Limits, breach) {
+				strictest = bound
+			}
+		}
+		return s.excess(r, statement, strictest, breach)
+	}
+	e := s.lateEvent(r, statement, eventlog.QueryTimedOut, "cancelled a statement that ran past its timeout", r.timedBy)
+	e.Duration = r.terms.Timeout
+	defer s.guard.Emit(e)
+	if breach == proxy.TimedOut {
+		return deny(e, proxy.CodeCancelled, "canceling statement that ran past the timeout of policy rule %q", e.Rule)
+	}
+	e.Failed, e.Message = true, "rule "+e.Rule+" closed a connection whose statement ran past its timeout and could not be cancelled"
+	e.Remedy = fmt.Sprintf("The server may still be running it. End it with SELECT pg_terminate_backend(%d).", s.client.BackendPID)
+	return deny(e, proxy.CodeCancelled, "terminating connection whose statement ran past the timeout of policy rule %q and could not be cancelled", e.Rule)
+}
+
+func amount(of proxy.Amounts, breach proxy.Breach) int64 {
+	switch breach {
+	case proxy.TooManyRows:
+		return of.Rows
+	case proxy.TooManyBytes:
+		return of.Bytes
+	default:
+		return of.Changed
+	}
+}
+
+// maximum returns the key of a rule that a breach is of, and its value.
+func maximum(rule *policy.Rule, breach proxy.Breach) (key string, limit int64) {
+	switch breach {
+	case proxy.TooManyRows:
+		return "max_rows", rule.MaxRows
+	case proxy.TooManyBytes:
+		return "max_bytes", rule.MaxBytes
+	default:
+		return "max_rows_changed", rule.MaxRowsChanged
+	}
+}
+
+// excesses say what a statement did, and what its client can do.
+var excesses = map[proxy.Breach]struct{ what, hint string }{
+	proxy.TooManyRows:    {"returns more than %d rows", "Add a LIMIT, or a narrower WHERE."},
+	proxy.TooManyBytes:   {"returns more than %d bytes", "Ask for fewer rows or columns."},
+	proxy.TooManyChanged: {"changes more than %d rows", "Nothing was committed. Change the rows in smaller batches."},
+	proxy.Uncounted:      {"may change more than %d rows, and gives no count", "Send each INSERT, UPDATE, DELETE or MERGE as a statement of its own, and fetch its rows at once."},
+}
+
+// excess logs a statement that goes beyond a rule's maxima. It returns the client's error if the rule is enforced.
+func (s *session) excess(r *run, statement *proxy.Statement, bound policy.Match, breach proxy.Breach) *proxy.Refusal {
+	key, limit := maximum(bound.Rule, breach)
+	what := fmt.Sprintf(excesses[breach].what, limit)
+	action, done := eventlog.QueryBlocked, "stopped"
+	if !bound.Enforced {
+		action, done = eventlog.QueryLogged, "would stop"
+	}
+	e := s.lateEvent(r, statement, action, done+" a statement that "+what, bound.Rule)
+	e.Remedy = "If this is expected, raise the rule's " + key + " or add an exception."
+	defer s.guard.Emit(e)
+	if !bound.Enforced {
+		e.Would = policy.Block.String()
+		return nil
+	}
+	refusal := deny(e, proxy.CodeTooLarge, "statement %s: that is the %s of policy rule %q", what, key, e.Rule)
+	refusal.Hint = excesses[breach].hint
+	return refusal
+}
+
+// logExcess says what the rules that only monitor would have done.
+func (s *session) logExcess(r *run, statement *proxy.Statement, most proxy.Amounts) {
+	for _, bound := range r.bounds {
+		for breach := proxy.TooManyRows; breach <= proxy.TooManyChanged && !bound.Enforced; breach++ {
+			if _, limit := maximum(bound.Rule, breach); limit > 0 && amount(most, breach) > limit {
+				s.excess(r, statement, bound, breach)
+				break
+			}
+		}
+	}
+}
