@@ -12,12 +12,14 @@ import (
 type Settings struct {
 	Listen            string        `yaml:"listen"`
 	Upstream          string        `yaml:"upstream"`
+	UpstreamTimeout   time.Duration `yaml:"upstream_timeout"`
 	Admin             string        `yaml:"admin"`
 	AdminTokenFile    string        `yaml:"admin_token_file"`
 	AdminHosts        []string      `yaml:"admin_hosts"`
 	Baseline          string        `yaml:"baseline"`
 	Model             string        `yaml:"model"`
 	SecondOpinion     SecondOpinion `yaml:"second_opinion"`
+	Login             Login         `yaml:"login"`
 	AllowPlaintext    bool          `yaml:"allow_plaintext"`
 	AllowPasswordless bool          `yaml:"allow_passwordless"`
 	TLS               TLS           `yaml:"tls"`
@@ -45,6 +47,16 @@ func (s *SecondOpinion) validate() error {
 	}
 	return nil
 }
+
+// Login is how a login crosses pgmoat.
+type Login uint8
+
+var logins = []string{"auto", "relay", "password"}
+
+func (l Login) String() string { return logins[l] }
+
+// UnmarshalText reads a way to log in.
+func (l *Login) UnmarshalText(text []byte) error { return choose(l, text, logins) }
 
 // TLS is the certificate that clients see.
 type TLS struct {
@@ -154,7 +166,8 @@ func (t *Timing) validate() error {
 
 func defaultSettings() Settings {
 	return Settings{
-		Listen: "127.0.0.1:6543", Upstream: "127.0.0.1:5432", ShutdownTimeout: 25 * time.Second, UpgradeTimeout: 24 * time.Hour,
+		Listen: "127.0.0.1:6543", Upstream: "127.0.0.1:5432", UpstreamTimeout: 25 * time.Second,
+		ShutdownTimeout: 25 * time.Second, UpgradeTimeout: 24 * time.Hour,
 		Events:    Events{Output: "stdout"},
 		Timing:    Timing{Probe: true, ProbeTimeout: time.Second},
 		Behaviour: defaultWatch(),
@@ -178,6 +191,13 @@ func IsListenAddress(text string) bool {
 func (s *Settings) validate() error {
 	if !IsListenAddress(s.Listen) {
 		return errorAtKey("listen", "listen must be host:port, such as 127.0.0.1:6543")
+	}
+	if s.Login.String() == "password" && s.TLS.Cert == "" {
+		return errorAtKey("login", "login: password needs tls, because a password is asked for only inside TLS: set tls.cert and tls.key")
+	}
+	// TCP's keepalives count in whole seconds, and five must fit.
+	if s.UpstreamTimeout < 5*time.Second || s.UpstreamTimeout > 12*time.Hour {
+		return errorAtKey("upstream_timeout", "upstream_timeout must be from 5s to 12h: leave it out for the default")
 	}
 	if s.Admin != "" && !IsListenAddress(s.Admin) {
 		return errorAtKey("admin", "admin must be host:port, such as 127.0.0.1:9543")

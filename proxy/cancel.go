@@ -15,12 +15,15 @@ const cancelTimeout = 5 * time.Second
 
 // relayCancel serves a client's cancel request. Clients hold the server's own
 // keys, so it works whichever instance has the connection.
-func (c *conn) relayCancel(key []byte) error {
-	c.owner.mu.Lock()
-	target := c.owner.byKey[string(key)]
-	c.owner.mu.Unlock()
-	if target == nil || !target.ledger.cancelHeld(ErrCancelled) {
-		_ = c.cancelOnServer(c.ctx, key) // logged, and the protocol has no answer
+func (l *login) relayCancel(key []byte) error {
+	l.owner.mu.Lock()
+	target := l.owner.byKey[string(key)]
+	l.owner.mu.Unlock()
+	// A failure is logged, and the protocol has no answer.
+	if target == nil {
+		_ = l.cancelOnServer(l.ctx, key)
+	} else if !target.ledger.cancelHeld(ErrCancelled) {
+		_ = target.cancelOnServer(l.ctx, key)
 	}
 	return errServed
 }
@@ -30,7 +33,11 @@ func (c *conn) relayCancel(key []byte) error {
 func (c *conn) cancelOnServer(ctx context.Context, key []byte) error {
 	ctx, stop := context.WithTimeout(ctx, cancelTimeout)
 	defer stop()
-	err := sendCancel(ctx, c.config.Upstream, key)
+	upstream := c.config.Upstream
+	if c.server != nil {
+		upstream = upstream.at(c.server)
+	}
+	err := sendCancel(ctx, upstream, key)
 	if err != nil {
 		c.owner.log.Warn("cannot pass a cancel request to the server", zap.Error(err))
 	}

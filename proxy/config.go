@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"crypto/tls"
 	"net"
 	"net/netip"
@@ -13,6 +14,7 @@ type Config struct {
 	Upstream *Upstream
 	// Certificate enables TLS for clients, and requires it unless AllowPlaintext is set.
 	Certificate *tls.Certificate
+	Login       Login
 	// AllowPlaintext admits clients without TLS from off loopback.
 	AllowPlaintext bool
 	// AllowPasswordless admits logins that the server grants without a challenge
@@ -21,6 +23,28 @@ type Config struct {
 	// ProxyFrom lists the peers that send a PROXY header. They must, and no other may.
 	ProxyFrom []netip.Prefix
 	Limits    Limits
+}
+
+// Login is how a login crosses the proxy.
+type Login uint8
+
+// The ways.
+const (
+	// LoginAuto is LoginPassword where channel binding would fail, and otherwise LoginRelay.
+	LoginAuto Login = iota
+	// LoginRelay lets the client and the server talk to each other.
+	LoginRelay
+	// LoginPassword asks the client for its password, and logs in with it.
+	LoginPassword
+)
+
+const channelBindingHint = "Set login: auto, or give pgmoat the server's own certificate and key as tls.cert and tls.key, " +
+	"or connect with channel_binding=disable and sslmode=verify-full."
+
+// breaksChannelBinding reports whether clients would bind to a certificate that is not the server's.
+func (c *Config) breaksChannelBinding(server *link) bool {
+	state, secure := server.tlsState()
+	return secure && c.Certificate != nil && !bytes.Equal(state.PeerCertificates[0].Raw, c.Certificate.Certificate[0])
 }
 
 // Limits must all be positive.

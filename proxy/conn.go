@@ -35,11 +35,9 @@ type conn struct {
 	abort context.CancelCauseFunc
 
 	// Set during login.
-	arrival      *list.Element
-	admitted     bool
-	local        bool // the client is on loopback
-	cancelKey    []byte
-	challengedAt atomic.Int64 // when the client was sent a challenge that it has not answered
+	arrival   *list.Element
+	admitted  bool
+	cancelKey []byte
 
 	ledger ledger
 	memory memory
@@ -59,7 +57,6 @@ func newConn(owner *Server, client *link) *conn {
 	c := &conn{owner: owner, config: owner.config.Load(), client: client}
 	c.ctx, c.abort = context.WithCancelCause(context.Background())
 	c.info = Client{ID: owner.nextID.Add(1), Address: addressOf(client.RemoteAddr())}
-	c.local = c.info.Address.Addr().IsLoopback()
 	c.memory.all, c.memory.limit = &owner.buffered, c.config.Limits.BufferedBytes
 	l := &c.ledger
 	l.status, l.progress, l.alarm.conn = statusIdle, make(chan struct{}, 1), c
@@ -74,10 +71,11 @@ func (c *conn) serve() {
 	defer c.survivePanic()
 	// A write that is stuck must not keep a failed connection open.
 	context.AfterFunc(c.ctx, func() { c.client.stopWriting(farewellTime) })
-	if err := c.login(); err != nil {
+	if err := logIn(c); err != nil {
 		c.abort(err)
 		return
 	}
+	defer watchForSilence(c.server.socket.fd, c.config.Upstream.Timeout)()
 	front, back := &frontend{conn: c, done: make(chan error, 1)}, &backend{conn: c, done: make(chan struct{})}
 	c.session = c.owner.inspector.Open(&c.info, front)
 	defer c.session.Close()
@@ -134,7 +132,7 @@ func (c *conn) close() {
 	c.owner.forget(c)
 	_ = c.client.socket.uncork() // a backend that failed may have left its last replies
 	if refusal, ok := errors.AsType[*Refusal](context.Cause(c.ctx)); ok {
-		if refusal.Fatal = true; refusal.EventID == "" && refusal.Code != codeShutdown {
+		if refusal.Fatal = true; refusal.EventID == "" && refusal.Code != codeShutdown && !errors.Is(refusal.Cause, errServed) {
 			c.owner.inspector.Report(&c.info, refusal, nil)
 		}
 		c.client.stopWriting(farewellTime)

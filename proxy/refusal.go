@@ -17,6 +17,7 @@ const (
 	codeTooManyConnections = "53300"
 	codeProtocolViolation  = "08P01"
 	CodeConnectionFailure  = "08006"
+	CodeCannotConnect      = "57P03"
 	codeAuthorization      = "28000"
 	codeLockNotAvailable   = "55P03"
 	codeShutdown           = "57P01"

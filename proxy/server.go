@@ -121,7 +121,7 @@ func (s *Server) Shutdown(ctx context.Context) (forced int) {
 	}
 	for e := s.arriving.Front(); e != nil; e = e.Next() {
 		c, _ := e.Value.(*conn)
-		c.abort(shuttingDown())
+		c.abort(refusef(CodeCannotConnect, "the firewall is shutting down").withCause(errServed))
 	}
 	for c := range s.relaying {
 		c.client.wake()
@@ -219,7 +219,7 @@ func (c *Config) CheckUpstream(ctx context.Context) error {
 	if _, secure := server.tlsState(); !secure && c.Upstream.tls != nil {
 		return fmt.Errorf("upstream %s has no TLS, so with sslmode=%s that leg is plaintext", c.Upstream.Address, c.Upstream.SSLMode)
 	}
-	if c.breaksChannelBinding(server) {
+	if c.Login == LoginRelay && c.breaksChannelBinding(server) {
 		return fmt.Errorf("pgmoat's certificate is not the server's, so SCRAM channel binding cannot work: %s", channelBindingHint)
 	}
 	return nil

@@ -28,12 +28,12 @@ const (
 )
 
 // readProxyHeader takes the client's address from a listed load balancer.
-func (c *conn) readProxyHeader() error {
-	peer := c.info.Address.Addr()
-	if !slices.ContainsFunc(c.config.ProxyFrom, func(p netip.Prefix) bool { return p.Contains(peer) }) {
+func (l *login) readProxyHeader() error {
+	peer := l.info.Address.Addr()
+	if !slices.ContainsFunc(l.config.ProxyFrom, func(p netip.Prefix) bool { return p.Contains(peer) }) {
 		return nil
 	}
-	reader := bufio.NewReader(c.client)
+	reader := bufio.NewReader(l.client)
 	if _, err := reader.Peek(1); err != nil {
 		return err
 	}
@@ -42,39 +42,39 @@ func (c *conn) readProxyHeader() error {
 		return refusef(codeProtocolViolation, "%s is listed in proxy_protocol.from but sent no valid PROXY header", peer).
 			withHint("Turn on the PROXY protocol in the load balancer, or remove its address from the list.").withCause(err)
 	}
-	c.client.pending, _ = reader.Peek(reader.Buffered())
+	l.client.pending, _ = reader.Peek(reader.Buffered())
 	source := addressOf(header.SourceAddr)
 	if source.IsValid() && header.Command.IsProxy() {
-		c.info.Address = source
+		l.info.Address = source
 	}
-	c.local = c.local && source.Addr().IsLoopback()
+	l.local = l.local && source.Addr().IsLoopback()
 	return nil
 }
 
 // readStartup answers requests for encryption, and returns the body of the
 // startup packet or cancel request that follows.
-func (c *conn) readStartup() ([]byte, error) {
-	askedTLS, err := c.acceptDirectTLS()
+func (l *login) readStartup() ([]byte, error) {
+	askedTLS, err := l.acceptDirectTLS()
 	if err != nil {
 		return nil, err
 	}
 	for askedGSS := askedTLS; ; {
-		body, err := c.readPacket()
+		body, err := l.readPacket()
 		if err != nil {
 			return nil, err
 		}
 		code := binary.BigEndian.Uint32(body)
 		switch {
-		case code == sslRequestCode && !askedTLS && c.config.Certificate != nil:
+		case code == sslRequestCode && !askedTLS && l.config.Certificate != nil:
 			askedTLS, askedGSS = true, true
-			err = c.acceptTLS()
+			err = l.acceptTLS()
 		case code == sslRequestCode && !askedTLS:
 			askedTLS = true
-			err = c.client.write([]byte{'N'})
+			err = l.client.write([]byte{'N'})
 		case code == gssRequestCode && !askedGSS:
 			// Relaying it would hide the whole session from inspection.
 			askedGSS = true
-			err = c.client.write([]byte{'N'})
+			err = l.client.write([]byte{'N'})
 		default:
 			return body, nil
 		}
@@ -84,57 +84,57 @@ func (c *conn) readStartup() ([]byte, error) {
 	}
 }
 
-func (c *conn) readPacket() ([]byte, error) {
-	field, err := c.client.take(4)
+func (l *login) readPacket() ([]byte, error) {
+	field, err := l.client.take(4)
 	if err != nil {
 		return nil, err
 	}
 	if string(field) == "PROX" || string(field) == "\r\n\r\n" {
-		return nil, refusef(codeProtocolViolation, "a PROXY header came from %s, which may not send one", c.info.Address.Addr()).
+		return nil, refusef(codeProtocolViolation, "a PROXY header came from %s, which may not send one", l.info.Address.Addr()).
 			withHint("List the load balancer's address in proxy_protocol.from.")
 	}
 	size := binary.BigEndian.Uint32(field)
 	if size < 8 || size > maxStartupPacket {
 		return nil, refusef(codeProtocolViolation, "invalid length of startup packet").withHint("This port speaks only PostgreSQL's protocol.")
 	}
-	return c.client.take(int(size) - 4)
+	return l.client.take(int(size) - 4)
 }
 
-func (c *conn) acceptTLS() error {
+func (l *login) acceptTLS() error {
 	// Bytes that came before our answer could be a man in the middle's.
-	if len(c.client.pending) > 0 {
+	if len(l.client.pending) > 0 {
 		return refusef(codeProtocolViolation, "received unencrypted data after the TLS request")
 	}
-	if err := c.client.write([]byte{'S'}); err != nil {
+	if err := l.client.write([]byte{'S'}); err != nil {
 		return err
 	}
-	return c.shakeHands()
+	return l.shakeHands()
 }
 
-func (c *conn) acceptDirectTLS() (accepted bool, err error) {
-	first, err := c.client.peek(1)
+func (l *login) acceptDirectTLS() (accepted bool, err error) {
+	first, err := l.client.peek(1)
 	if err != nil || first[0] != tlsHandshakeByte {
 		return false, err
 	}
-	if c.config.Certificate == nil {
+	if l.config.Certificate == nil {
 		return false, refusef(codeProtocolViolation, "the client began TLS, which is not set up").withHint("Set tls.cert and tls.key.")
 	}
-	if err := c.shakeHands(); err != nil {
+	if err := l.shakeHands(); err != nil {
 		return false, err
 	}
-	if state, _ := c.client.tlsState(); state.NegotiatedProtocol != alpn {
+	if state, _ := l.client.tlsState(); state.NegotiatedProtocol != alpn {
 		return false, refusef(codeProtocolViolation, "direct TLS needs the ALPN protocol %q", alpn)
 	}
 	return true, nil
 }
 
-func (c *conn) shakeHands() error {
-	if err := c.client.startTLS(tls.Server, c.config.serverTLS()); err != nil {
-		c.midMessage = true // nothing more can be said to this client
+func (l *login) shakeHands() error {
+	if err := l.client.startTLS(tls.Server, l.config.serverTLS()); err != nil {
+		l.midMessage = true // nothing more can be said to this client
 		return refusef(codeProtocolViolation, "the TLS handshake with the client failed").withCause(err)
 	}
-	state, _ := c.client.tlsState()
-	c.info.TLSVersion = state.Version
+	state, _ := l.client.tlsState()
+	l.info.TLSVersion = state.Version
 	return nil
 }
 
@@ -197,8 +197,7 @@ func parseStartup(body []byte, client *Client) (*startup, *Refusal) {
 
 // isFalse reads a boolean as the server does, which takes any unambiguous start of a word.
 func isFalse(value string) bool {
-	value = strings.ToLower(value)
-	return value != "" && (strings.HasPrefix("false", value) || strings.HasPrefix("no", value) || value == "of" || value == "off" || value == "0")
+	return slices.Contains([]string{"f", "fa", "fal", "fals", "false", "n", "no", "of", "off", "0"}, strings.ToLower(value))
 }
 
 // negotiation returns the NegotiateProtocolVersion that the client is owed,

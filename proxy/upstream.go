@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,12 +32,20 @@ type Upstream struct {
 	SSLMode string
 	// Files are the certificates and key that were read.
 	Files []string
+	// Timeout is how long the server's machine may leave us unanswered.
+	Timeout time.Duration
 
 	tls    *tls.Config // nil for plaintext
 	direct bool        // TLS without an SSLRequest
 }
 
 var upstreamParameters = []string{"host", "port", "sslmode", "sslrootcert", "sslcert", "sslkey", "sslnegotiation"}
+
+var (
+	severalServers    = regexp.MustCompile(`://[^/?@]*,[^/?@]*($|[/?])`)
+	errSeveralServers = errors.New("upstream names several servers: run one pgmoat in front of each, and list those in the clients, " +
+		"as docs/connect.md shows under \"A primary and a replica\"")
+)
 
 // ParseUpstream reads host:port, the path of a Unix socket or of its directory,
 // or a postgres:// URL. Relative paths of files start at dir.
@@ -49,7 +58,7 @@ func ParseUpstream(text, dir string, allowPlaintext bool) (*Upstream, error) {
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 		return nil, fmt.Errorf("upstream port %q is not a number up to 65535", port)
 	}
-	u := &Upstream{Network: "tcp", Address: net.JoinHostPort(host, port), SSLMode: options.Get("sslmode")}
+	u := &Upstream{Network: "tcp", Address: net.JoinHostPort(host, port), Timeout: dialTimeout, SSLMode: options.Get("sslmode")}
 	if filepath.IsAbs(host) {
 		u.Network, u.Address = "unix", host
 		if info, err := os.Stat(host); !strings.Contains(host, ".s.PGSQL.") && (err != nil || info.IsDir()) {
@@ -78,7 +87,9 @@ func upstreamOptions(text string) (url.Values, error) {
 	parsed, err := url.Parse(text)
 	// The text is never quoted: it may hold a password.
 	switch {
-	case err != nil || parsed.Scheme != "postgres" && parsed.Scheme != "postgresql" || strings.ContainsAny(parsed.Host, ", "):
+	case severalServers.MatchString(text):
+		return nil, errSeveralServers
+	case err != nil || parsed.Scheme != "postgres" && parsed.Scheme != "postgresql":
 		return nil, errors.New("upstream must be one host:port, the path of a Unix socket, or a postgres:// URL")
 	case parsed.User != nil || strings.Trim(parsed.Path, "/") != "":
 		return nil, errors.New("upstream names a user, password or database: remove them, because each client sends its own")
@@ -94,6 +105,15 @@ func upstreamOptions(text string) (url.Values, error) {
 	}
 	options.Add("host", parsed.Hostname())
 	options.Add("port", parsed.Port())
+	for name, values := range options {
+		// As in libpq, an empty value is none.
+		if options[name] = slices.DeleteFunc(values, func(value string) bool { return value == "" }); len(options[name]) == 0 {
+			delete(options, name)
+		}
+	}
+	if hosts := options["host"]; len(hosts) > 1 && !filepath.IsAbs(hosts[0]) && hosts[0] != hosts[1] || strings.Contains(options.Get("host")+options.Get("port"), ",") {
+		return nil, errSeveralServers
+	}
 	return options, nil
 }
 
@@ -114,13 +134,20 @@ func (u *Upstream) chooseMode(options url.Values, allowPlaintext bool) error {
 		if !local && !allowPlaintext {
 			return fmt.Errorf("upstream %s is off loopback and sslmode=%s permits plaintext: use sslmode=verify-full, or set allow_plaintext: true", u.Address, u.SSLMode)
 		}
-	case "require", "verify-ca", "verify-full":
+	case "require", "verify-full":
+	case "verify-ca":
+		if !options.Has("sslrootcert") {
+			return errors.New("upstream has sslmode=verify-ca and no sslrootcert: name the file of the server's CA, or use sslmode=verify-full")
+		}
 	default:
 		return fmt.Errorf("upstream sslmode %q is unknown: use disable, allow, prefer, require, verify-ca or verify-full", u.SSLMode)
 	}
 	switch negotiation := options.Get("sslnegotiation"); {
 	case u.SSLMode == "disable" && wantsTLS:
 		return errors.New("upstream has TLS parameters and sslmode=disable: remove one or the other")
+	case u.SSLMode != "verify-full" && options.Get("sslrootcert") == "system":
+		// Anyone can get a certificate that the system's roots sign.
+		return fmt.Errorf("upstream has sslrootcert=system, which is safe only with sslmode=verify-full: remove sslmode=%s", u.SSLMode)
 	case u.SSLMode != "disable" && u.Network == "unix":
 		return errors.New("upstream is a Unix socket, on which PostgreSQL has no TLS: remove the ssl parameters")
 	case negotiation == "direct" && !u.tlsOptional():
@@ -164,7 +191,7 @@ func (u *Upstream) configureTLS(host string, options url.Values, dir string) err
 	}
 	u.tls.InsecureSkipVerify = u.SSLMode != "verify-full"
 	// As in libpq, a root certificate makes the weaker modes verify the chain.
-	if u.tls.InsecureSkipVerify && (u.SSLMode == "verify-ca" || options.Has("sslrootcert")) {
+	if u.tls.InsecureSkipVerify && options.Has("sslrootcert") {
 		u.tls.VerifyConnection = u.verifyChain
 	}
 	return nil
@@ -179,11 +206,28 @@ func (u *Upstream) verifyChain(state tls.ConnectionState) error {
 	return err
 }
 
+// verifies reports whether a TLS connection proves who the server is.
+func (u *Upstream) verifies() bool {
+	return u.tls != nil && (!u.tls.InsecureSkipVerify || u.tls.VerifyConnection != nil)
+}
+
+// at returns the upstream at the address that a link reached, wherever its name points now.
+func (u *Upstream) at(server *link) *Upstream {
+	pinned := *u
+	if u.Network == "tcp" {
+		pinned.Address = server.RemoteAddr().String()
+	}
+	return &pinned
+}
+
 // dial connects and settles TLS. The link has no deadline.
 func (u *Upstream) dial(ctx context.Context) (*link, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, min(dialTimeout, u.Timeout))
 	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, u.Network, u.Address)
+	// Keepalives find a server that goes silent while we have nothing to send.
+	period := u.Timeout / 5
+	dialer := net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 2 * period, Interval: period, Count: 3}}
+	conn, err := dialer.DialContext(ctx, u.Network, u.Address)
 	if err != nil {
 		return nil, fmt.Errorf("%w: check that PostgreSQL is running there, or change upstream", err)
 	}
@@ -198,6 +242,7 @@ func (u *Upstream) dial(ctx context.Context) (*link, error) {
 		_ = conn.Close()
 		return nil, fmt.Errorf("upstream %s: %w", u.Address, err)
 	}
+	limitSilence(server.socket.raw, u.Timeout)
 	return server, nil
 }
 
@@ -218,7 +263,12 @@ func (u *Upstream) negotiateTLS(server *link) error {
 			return fmt.Errorf("it has no TLS, which sslmode=%s needs: turn on ssl there, or use sslmode=disable with allow_plaintext: true", u.SSLMode)
 		}
 	}
-	if err := server.startTLS(tls.Client, u.tls); err != nil {
+	err := server.startTLS(tls.Client, u.tls)
+	if wrong, ok := errors.AsType[x509.HostnameError](err); ok && len(wrong.Certificate.DNSNames)+len(wrong.Certificate.IPAddresses) == 0 {
+		return fmt.Errorf("its certificate has only a Common Name, %q: issue one with a subjectAltName, "+
+			"or use sslmode=verify-ca with an sslrootcert that signs for this server alone", wrong.Certificate.Subject.CommonName)
+	}
+	if err != nil {
 		return fmt.Errorf("%w: give the server's CA as sslrootcert in the upstream URL, and use a host name that its certificate lists", err)
 	}
 	return nil

@@ -113,9 +113,11 @@ func proxyConfig(settings *policy.Settings, upstreamDir string) (*proxy.Config, 
 	if takesIn(settings.Listen, upstream.Address) {
 		return nil, fmt.Errorf("listen is %s and upstream is %s, so pgmoat would connect to itself: change one", settings.Listen, upstream.Address)
 	}
+	upstream.Timeout = settings.UpstreamTimeout
 	limits := settings.Limits
 	config := &proxy.Config{
 		Upstream: upstream, AllowPlaintext: settings.AllowPlaintext, AllowPasswordless: settings.AllowPasswordless,
+		Login: map[string]proxy.Login{"auto": proxy.LoginAuto, "relay": proxy.LoginRelay, "password": proxy.LoginPassword}[settings.Login.String()],
 		Limits: proxy.Limits{
 			Connections: limits.Connections, ConnectionsPerAddress: limits.ConnectionsPerAddress,
 			Logins: limits.Logins, LoginTimeout: limits.LoginTimeout, PreparedStatements: limits.PreparedStatements,

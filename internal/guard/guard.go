@@ -127,7 +127,7 @@ func (g *Guard) Open(client *proxy.Client, wire proxy.Wire) proxy.Session {
 func (g *Guard) Report(client *proxy.Client, refusal *proxy.Refusal, text []byte) {
 	e := eventlog.New(eventlog.QueryRefused, refusal.Message)
 	switch {
-	case refusal.Fatal && refusal.Code == proxy.CodeConnectionFailure:
+	case refusal.Fatal && (refusal.Code == proxy.CodeConnectionFailure || refusal.Code == proxy.CodeCannotConnect):
 		e.Action = eventlog.ConnectionFailed
 	case refusal.Fatal:
 		e.Action = eventlog.ConnectionRefused

@@ -27,7 +27,9 @@ func TestAReloadReachesAPreparedStatement(t *testing.T) {
 // idleWire is a connection with nothing in flight.
 type idleWire struct{ proxy.Wire }
 
-func (idleWire) Hold(_ proxy.Run, wait func(context.Context) error) error { return wait(context.Background()) }
+func (idleWire) Hold(_ proxy.Run, wait func(context.Context) error) error {
+	return wait(context.Background())
+}
 
 func (idleWire) InTransaction() bool { return false }
 

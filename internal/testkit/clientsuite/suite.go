@@ -31,6 +31,8 @@ type Client struct {
 	Name string   `yaml:"name"`
 	Run  []string `yaml:"run"`
 	Shop bool     `yaml:"shop"`
+	// TLS makes the client ask for TLS.
+	TLS bool `yaml:"-"`
 
 	dir string
 }
@@ -86,6 +88,7 @@ func (c Client) Exercise(ctx context.Context, server *pgtest.Server, addr string
 	cmd.Dir = c.dir
 	cmd.Env = slices.Concat(pgtest.CleanEnviron(), server.Env(addr, c.Name), []string{
 		"PGUSER=" + c.Name,
+		"PGSSLMODE=" + c.sslMode(),
 		"DATABASE_URL=" + c.url(server, addr),
 		"DIRECT_URL=" + c.url(server, server.Addr),
 		"SCRATCH=" + scratch,
@@ -117,7 +120,14 @@ func (c Client) prepare(ctx context.Context, server *pgtest.Server) error {
 	return server.Exec(ctx, c.Name, string(shop))
 }
 
+func (c Client) sslMode() string {
+	if c.TLS {
+		return "require"
+	}
+	return "disable"
+}
+
 func (c Client) url(server *pgtest.Server, addr string) string {
-	u := url.URL{Scheme: "postgresql", User: url.UserPassword(c.Name, server.Password), Host: addr, Path: "/" + c.Name, RawQuery: "sslmode=disable"}
+	u := url.URL{Scheme: "postgresql", User: url.UserPassword(c.Name, server.Password), Host: addr, Path: "/" + c.Name, RawQuery: "sslmode=" + c.sslMode()}
 	return u.String()
 }

@@ -69,6 +69,22 @@ type Server struct {
 // Start creates a cluster and returns once it accepts logins. ctx bounds the
 // start only: the server runs until [Server.Stop] or the caller's death.
 func Start(ctx context.Context, options Options) (*Server, error) {
+	return start(ctx, rand.Text(), func(s *Server) error { return s.create(ctx, options) })
+}
+
+// StartReplica starts a hot standby that streams from s. pg_promote() promotes it.
+func (s *Server) StartReplica(ctx context.Context) (*Server, error) {
+	return start(ctx, s.Password, func(replica *Server) error {
+		backup := replica.dir.command(ctx, s.Program("pg_basebackup"), "--pgdata=data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+		backup.Env = append(backup.Env, s.Env(s.Addr, "postgres")...)
+		if output, err := backup.CombinedOutput(); err != nil {
+			return fmt.Errorf("pg_basebackup: %w\n%s", err, output)
+		}
+		return nil
+	})
+}
+
+func start(ctx context.Context, password string, create func(*Server) error) (*Server, error) {
 	binDir, err := BinDir()
 	if err != nil {
 		return nil, err
@@ -77,8 +93,8 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{User: "postgres", Password: rand.Text(), SocketDir: dir.path, binDir: binDir, dir: dir}
-	if err = s.create(ctx, options); err == nil {
+	s := &Server{User: "postgres", Password: password, SocketDir: dir.path, binDir: binDir, dir: dir}
+	if err = create(s); err == nil {
 		s.Addr, err = onFreeAddr(ctx, func(addr string) error {
 			s.Addr = addr
 			return s.Resume(ctx)
@@ -115,7 +131,6 @@ func (s *Server) create(ctx context.Context, options Options) error {
 	}
 
 	settings := maps.Clone(defaultSettings)
-	settings["unix_socket_directories"] = s.SocketDir
 	files := map[string]string{"data/pg_hba.conf": strings.Join(slices.Concat(options.HBA, defaultHBA), "\n") + "\n"}
 	if options.TLSCert != nil {
 		settings["ssl"] = "on"
@@ -139,7 +154,7 @@ func (s *Server) Halt() { s.process.Stop(syscall.SIGINT) }
 // Resume starts a halted server on its old address.
 func (s *Server) Resume(ctx context.Context) error {
 	_, port := SplitAddr(s.Addr)
-	postgres := s.dir.command(context.WithoutCancel(ctx), s.Program("postgres"), "-D", "data", "-p", port)
+	postgres := s.dir.command(context.WithoutCancel(ctx), s.Program("postgres"), "-D", "data", "-p", port, "-k", s.SocketDir)
 	process, err := s.dir.serve(ctx, postgres, syscall.SIGQUIT, s.ready)
 	if err != nil {
 		return err

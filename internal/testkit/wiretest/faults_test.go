@@ -118,7 +118,7 @@ func TestAServerRestartIsReportedAndOutlived(t *testing.T) {
 	idle.expect("FATAL:57P01 closed")
 	busy.expect("FATAL:57P01 closed")
 	_, err := pgconn.Connect(t.Context(), s.url())
-	wantError(t, err, "08006", "pgmoat: cannot reach the database server")
+	wantError(t, err, "57P03", "pgmoat: cannot reach the database server")
 	wantText(t, s.AwaitEvent("event.action", "connection-failed").Get("event.reason"), server.Addr)
 
 	want(t, "resume", server.Resume(t.Context()), nil)
@@ -127,20 +127,27 @@ func TestAServerRestartIsReportedAndOutlived(t *testing.T) {
 	l.end()
 }
 
-func TestALostServerGivesAClearErrorToThatClientAlone(t *testing.T) {
-	server := pgtesting.Shared(t)
-	// A relay whose links the test can cut, as a network would.
-	relay, links := must(net.Listen("tcp", "127.0.0.1:0")), make(chan net.Conn, 8)
-	defer relay.Close()
+// startRelay stands for a network whose links the test can cut.
+func startRelay(t *testing.T, listen, server string) (addr string, links chan *net.TCPConn) {
+	t.Helper()
+	relay, links := must(net.Listen("tcp", listen)), make(chan *net.TCPConn, 64)
+	t.Cleanup(func() { relay.Close() })
 	go func() {
 		for near, err := relay.Accept(); err == nil; near, err = relay.Accept() {
-			far := must(net.Dial("tcp", server.Addr))
+			far := must(net.Dial("tcp", server))
 			go func() { _, _ = io.Copy(near, far); near.Close() }()
 			go func() { _, _ = io.Copy(far, near); far.Close() }()
-			links <- near
+			link, _ := near.(*net.TCPConn)
+			links <- link
 		}
 	}()
-	s := newStackOn(t, server, relay.Addr().String(), "")
+	return relay.Addr().String(), links
+}
+
+func TestALostServerGivesAClearErrorToThatClientAlone(t *testing.T) {
+	server := pgtesting.Shared(t)
+	relay, links := startRelay(t, "127.0.0.1:0", server.Addr)
+	s := newStackOn(t, server, relay, "")
 	<-links // the check at start
 	victim, bystander := s.raw(), s.connect()
 	(<-links).Close()

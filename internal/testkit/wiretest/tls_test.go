@@ -1,12 +1,19 @@
 package wiretest
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -82,8 +89,10 @@ func TestEachCellOfTheChannelBindingTable(t *testing.T) {
 		"plain, TLS":               {"", verified, "disable", secure, secure, unbound},
 		"TLS, plain":               {other.policy(), server.Addr, "require", plain, plain, unbound},
 		"the server's certificate": {own.policy(), verified, "require", secure, secure, secure},
-		"a managed database":       {other.policy(), verified, "verify-full sslrootcert=" + other.certFile, secure, remedy, remedy},
-		"no retry in plaintext":    {other.policy(), verified, "prefer", secure, "not encrypted", "not encrypted"},
+		"a managed database":       {other.policy(), verified, "verify-full sslrootcert=" + other.certFile, secure, secure, unbound},
+		"default psql":             {other.policy(), verified, "prefer", secure, secure, unbound},
+		"relayed all the same":     {other.policy() + "login: relay", verified, "require", secure, remedy, remedy},
+		"no retry in plaintext":    {other.policy() + "login: relay", verified, "prefer", secure, "not encrypted", "not encrypted"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStackOn(t, server, c.upstream, c.policy)
@@ -125,6 +134,22 @@ func TestEachCellOfTheChannelBindingTable(t *testing.T) {
 	})
 }
 
+func TestACertificateWithOnlyACommonNameGetsItsRemedy(t *testing.T) {
+	t.Parallel()
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: "localhost"}, NotAfter: time.Now().Add(time.Hour)}
+	cert, root := must(x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)), filepath.Join(t.TempDir(), "root.pem")
+	writeFile(t, root, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})))
+	listener := must(tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{cert}, PrivateKey: key}}}))
+	defer listener.Close()
+	_, port := pgtest.SplitAddr(listener.Addr().String())
+	f := daemontest.Start(t, "postgres://localhost:"+port+"?sslnegotiation=direct&sslrootcert="+root, "")
+	conn := must(listener.Accept())
+	defer conn.Close()
+	_, _ = conn.Read(make([]byte, 1)) // the handshake, which the check at start breaks off
+	daemontest.Eventually(t, "it is explained", func() bool { return f.Diagnostics.FilterMessageSnippet("subjectAltName").Len() > 0 })
+}
+
 func (s *stack) secureURL(sslmode string) string {
 	return strings.Replace(s.url(), "sslmode=disable", "sslmode="+sslmode, 1)
 }
@@ -133,7 +158,7 @@ func TestAnUpstreamWithoutTLSIsNotUsedInPlaintext(t *testing.T) {
 	server := pgtesting.Shared(t)
 	s := newStackOn(t, server, "postgres://"+server.Addr+"?sslmode=require", "")
 	_, err := pgconn.Connect(t.Context(), s.url())
-	wantError(t, err, "08006")
+	wantError(t, err, "57P03")
 	wantText(t, s.AwaitEvent("event.action", "connection-failed").Get("event.reason"), "has no TLS")
 }
 

@@ -59,6 +59,13 @@ func Start(tb testing.TB, options pgtest.Options) *pgtest.Server {
 	return stopLater(tb, server, err)
 }
 
+// Replica starts a replica for this test alone.
+func Replica(tb testing.TB, primary *pgtest.Server) *pgtest.Server {
+	tb.Helper()
+	replica, err := primary.StartReplica(tb.Context())
+	return stopLater(tb, replica, err)
+}
+
 // PgBouncer starts a PgBouncer for this test alone.
 func PgBouncer(tb testing.TB, server *pgtest.Server, options pgtest.BouncerOptions) *pgtest.Front {
 	tb.Helper()
