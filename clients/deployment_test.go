@@ -37,13 +37,14 @@ func TestClientsLogInToAManagedDatabase(t *testing.T) {
 	check(t, err)
 	cert, key, err := pgtest.SelfSigned()
 	check(t, err)
-	roots := filepath.Join(t.TempDir(), "roots.pem")
-	check(t, os.WriteFile(roots, append(serverCert, cert...), 0o600))
-	t.Setenv("NODE_EXTRA_CA_CERTS", roots) // Node.js always verifies
+	serverRoot, ownRoot := filepath.Join(t.TempDir(), "server.pem"), filepath.Join(t.TempDir(), "own.pem")
+	check(t, os.WriteFile(serverRoot, serverCert, 0o600))
+	check(t, os.WriteFile(ownRoot, cert, 0o600))
+	t.Setenv("NODE_EXTRA_CA_CERTS", ownRoot) // Node.js always verifies
 	server := pgtesting.Start(t, pgtest.Options{
 		TLSCert: serverCert, TLSKey: serverKey, HBA: []string{"host all postgres 127.0.0.0/8 scram-sha-256", "hostnossl all all all reject"},
 	})
-	addr := startFirewall(t, "postgres://"+server.Addr+"?sslrootcert="+roots,
+	addr := startFirewall(t, "postgres://"+server.Addr+"?sslrootcert="+serverRoot,
 		map[string]string{"policy.yaml": "tls: {cert: own.crt, key: own.key}\n", "own.crt": string(cert), "own.key": string(key)})
 	clients, err := clientsuite.Load(".", strings.Fields("psql pgdump psycopg2 psycopg3 asyncpg jdbc pgx lib_pq node_postgres"))
 	check(t, err)
