@@ -82,8 +82,12 @@ func (f *frontend) consume(data []byte) (used int, err error) {
 			return used, err
 		}
 	}
+	// In the middle of a message the client is waiting for nothing, so what prepares its statement can stay back.
+	if used == len(data) {
+		f.mark()
+	}
 	f.server.socket.cork()
-	return used, f.send()
+	return used, f.sendToMark()
 }
 
 func (f *frontend) flush() error {

@@ -61,7 +61,12 @@ func (f *frontend) stageMessage(data []byte, message *owed) error {
 	}
 	message.batch = f.batch
 	f.staged = append(withRoom(f.staged), *message)
-	err := f.forward(data)
+	var err error
+	if message.kind == msgParse && len(f.bytes)+len(data) <= maxBufferedBind {
+		f.stage(data) // however large, so that its Bind can still be probed
+	} else {
+		err = f.forward(data)
+	}
 	// A BEGIN is kept back with the statement after it, which can then be probed or queued outside the transaction.
 	if message.works() && !message.opens() {
 		f.mark()

@@ -105,13 +105,15 @@ func (b *backend) accountReady(first *owed, status byte) fate {
 	l, hidden := &b.ledger, first.continues || first.exchange != nil
 	if l.ready(status); first.continues {
 		b.wakeFrontend()
+	} else {
+		l.failed = false
 	}
 	b.answer(first, b.current.Result)
 	b.restartClock()
 	if !hidden {
 		l.stopped, b.keptTag = nil, nil
 	}
-	if l.failed = l.failed && first.exchange == nil && hidden; status != statusIdle {
+	if status != statusIdle {
 		return fate{hidden: hidden}
 	}
 	l.portals.dropNamed()

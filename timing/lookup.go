@@ -34,7 +34,7 @@ func (p *Plan) ranged() (found bool) {
 
 // callPattern finds the name before each bracket, and passes over strings and types.
 // The server writes SQL's own forms, such as COALESCE, in capitals, and quotes other names that have any.
-var callPattern = regexp.MustCompile(`'[^']*'|::[a-z ]+\(|(\.?[a-z_][a-z0-9_$]*|")\(`)
+var callPattern = regexp.MustCompile(`'[^']*'|::[a-z ]+\(|(\.?[a-z_][a-z0-9_$]*|\\")\(`)
 
 func callsIn(output []byte) (names []string) {
 	for _, found := range callPattern.FindAllSubmatch(output, -1) {

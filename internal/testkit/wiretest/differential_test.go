@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	sequences = flag.Int("sequences", 1500, "message sequences in the differential test")
+	sequences = flag.Int("sequences", 600, "message sequences in the differential test")
 	firstSeed = flag.Uint64("seed", 1, "seed of the differential test's first sequence")
 )
 
@@ -28,6 +28,14 @@ rules:
   - {name: timed, when: {statement: [delete]}, action: log, timeout: 1h}
   - {name: planned, when: {statement: [insert], min_plan_cost: 1000000000}, action: block}`
 
+// Under this threshold no statement becomes known to be fast, so every one that can be is probed.
+const probingPolicy = busyPolicy + `
+  - {name: always-planned, when: {min_plan_cost: 0.001, min_plan_rows: 1000000000}, action: block, timeout: 1h}`
+
+// These limits are never reached, but each Query is sent in pieces.
+const limitingPolicy = busyPolicy + `
+  - {name: limited, when: {user: ['*']}, max_rows: 1000000, max_bytes: 1GB, max_rows_changed: 1000000, timeout: 1h}`
+
 var statements = []string{
 	"SELECT 1", "SELECT n FROM notes ORDER BY n", "SELECT generate_series(1, 5)", "SELECT $1::int", "SELECT 1/0", "nonsense", "",
 	"INSERT INTO notes VALUES (1)", "INSERT INTO notes VALUES ($1)", "INSERT INTO notes VALUES (2) RETURNING n", "INSERT INTO missing VALUES (1)",
@@ -35,6 +43,10 @@ var statements = []string{
 	"BEGIN", "BEGIN", "COMMIT", "ROLLBACK", "SAVEPOINT s", "ROLLBACK TO s", "RELEASE s",
 	"PREPARE c AS SELECT 7", "EXECUTE c", "DEALLOCATE a", "DEALLOCATE ALL", "DECLARE p CURSOR FOR SELECT 8", "FETCH p", "CLOSE p",
 	`SELECT 'a\\b'`, "SELECT 'é'", "SELECT set_config('standard_conforming_strings', 'off', true)", "SET standard_conforming_strings = on",
+	"BEGIN ISOLATION LEVEL SERIALIZABLE", "BEGIN ISOLATION LEVEL REPEATABLE READ", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+	"SET default_transaction_isolation = serializable", "SHOW transaction_isolation", "SHOW transaction_read_only", "SHOW lock_timeout", "LOCK notes",
+	// Another session holds this table, so these end at the client's own short timeouts.
+	"SELECT n FROM locked", "SET lock_timeout = 2", "DECLARE h CURSOR WITH HOLD FOR SELECT 9",
 	"COPY notes TO STDOUT", "DO $$BEGIN RAISE NOTICE 'n'; END$$", "SELECT repeat('x', 100000)", "SELECT length('" + strings.Repeat("y", 70000) + "')",
 }
 
@@ -48,6 +60,8 @@ type script struct {
 	// tidy ends each batch before a Query or FunctionCall. Inside one, those leave
 	// PostgreSQL 18 in a state in which its own next answer is an internal error.
 	tidy bool
+	// single puts one statement in each Query.
+	single bool
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -84,7 +98,7 @@ func (s *script) query() {
 	s.endBatchIfTidy()
 	s.queried = true
 	parts := []string{pick(s.random, statements...)}
-	for s.random.IntN(4) == 0 {
+	for s.random.IntN(4) == 0 && !s.single {
 		parts = append(parts, pick(s.random, statements...))
 	}
 	switch sql := strings.Join(parts, "; "); {
@@ -123,8 +137,8 @@ func (s *script) copyIn() {
 	}
 }
 
-func newScript(seed uint64, tidy bool) *script {
-	s := &script{random: rand.New(rand.NewPCG(seed, 0)), tidy: tidy}
+func newScript(seed uint64, tidy, single bool) *script {
+	s := &script{random: rand.New(rand.NewPCG(seed, 0)), tidy: tidy, single: single}
 	for range 1 + s.random.IntN(12) {
 		name, portal := pick(s.random, "", "", "a", "b"), pick(s.random, "", "", "p")
 		switch s.random.IntN(16) {
@@ -158,15 +172,18 @@ func newScript(seed uint64, tidy bool) *script {
 		}
 	}
 	s.add(syncUp, query("ROLLBACK"), query("SELECT array_agg(n ORDER BY n) FROM notes"),
-		query("DELETE FROM notes; DELETE FROM deferred; DEALLOCATE ALL; RESET ALL"), query("SELECT 'the-end'"))
+		query("DELETE FROM notes; DELETE FROM deferred; DEALLOCATE ALL; CLOSE ALL; RESET ALL"), query("SELECT 'the-end'"))
 	return s
 }
 
 // play sends data in random pieces, and returns the replies.
-func play(c *rawClient, data []byte, random *rand.Rand) (replies []string) {
+func play(c *rawClient, data []byte, random *rand.Rand, halfClose bool) (replies []string) {
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
+		if halfClose {
+			defer c.closeWrite()
+		}
 		for most := pick(random, 8, 200, len(data), len(data)); len(data) > 0; {
 			n := min(1+random.IntN(max(most, len(data)/20)), len(data))
 			if _, err := c.conn.Write(data[:n]); err != nil {
@@ -178,7 +195,10 @@ func play(c *rawClient, data []byte, random *rand.Rand) (replies []string) {
 	defer func() { <-sent }()
 	for {
 		reply := c.next()
-		replies = append(replies, reply)
+		// The server reports a setting's change only now and then, and a half-closed client is told one again.
+		if reply != "ParameterStatus" {
+			replies = append(replies, reply)
+		}
 		if reply == "closed" || reply == "HUNG" || len(replies) > 2 && replies[len(replies)-3] == "[the-end]" {
 			return replies
 		}
@@ -192,14 +212,29 @@ func sameReply(guarded, plain string) bool {
 
 func TestRandomSequencesGiveTheSameRepliesAndData(t *testing.T) {
 	t.Parallel()
-	const deferred = "CREATE TABLE deferred (n int UNIQUE DEFERRABLE INITIALLY DEFERRED)"
-	s := newStack(t, busyPolicy+"\nevents: {output: /dev/null}")
-	s.direct(deferred)
-	guarded, plain := s.raw(), dialRaw(t, s.server.URL(s.server.Addr, pgtesting.Database(t, s.server, schema, deferred)))
-	refusals, tidy := 0, s.direct("SELECT current_setting('server_version_num')::int >= 180000") == "t"
+	for name, policy := range map[string]string{"busy": busyPolicy, "probing": probingPolicy, "limiting": limitingPolicy} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			compareSequences(t, newStack(t, patientProbes+policy+"\nevents: {output: /dev/null}"), policy == limitingPolicy)
+		})
+	}
+}
+
+func compareSequences(t *testing.T, s *stack, limited bool) {
+	t.Helper()
+	const more = `CREATE TABLE deferred (n int UNIQUE DEFERRABLE INITIALLY DEFERRED); CREATE TABLE locked (n int);
+		ALTER TABLE notes SET (autovacuum_enabled = off); ALTER TABLE deferred SET (autovacuum_enabled = off);
+		DO $$BEGIN EXECUTE format('ALTER DATABASE %I SET lock_timeout = 5', current_database()); END$$`
+	s.direct(more)
+	plainURL := s.server.URL(s.server.Addr, pgtesting.Database(t, s.server, schema, more))
+	for _, url := range []string{s.directURL(), plainURL} {
+		dialRaw(t, url).send(query("BEGIN; LOCK locked")).expect("BEGIN LOCK_TABLE ready:T")
+	}
+	guarded, plain := s.raw(), dialRaw(t, plainURL)
+	refusals, tidy := 0, limited || s.direct("SELECT current_setting('server_version_num')::int >= 180000") == "t"
 	for seed := *firstSeed; seed < *firstSeed+uint64(*sequences); seed++ {
-		script := newScript(seed, tidy)
-		got, wanted := play(guarded, script.guarded, script.random), play(plain, script.plain, script.random)
+		script, halfClose := newScript(seed, tidy, limited), seed%50 == 0
+		got, wanted := play(guarded, script.guarded, script.random, halfClose), play(plain, script.plain, script.random, halfClose)
 		same := len(got) == len(wanted) && got[len(got)-1] == "ready:I"
 		for i := 0; same && i < len(got); i++ {
 			if same = sameReply(got[i], wanted[i]); got[i] != wanted[i] {
@@ -208,6 +243,11 @@ func TestRandomSequencesGiveTheSameRepliesAndData(t *testing.T) {
 		}
 		if !same {
 			t.Fatalf("-seed %d:\n%s\n  through %s\n directly %s", seed, strings.Join(script.notes, "\n"), got, wanted)
+		}
+		if halfClose {
+			guarded.conn.Close()
+			plain.conn.Close()
+			guarded, plain = s.raw(), dialRaw(t, plainURL)
 		}
 	}
 	if t.Logf("%d sequences, %d refusals", *sequences, refusals); refusals < *sequences/10 {

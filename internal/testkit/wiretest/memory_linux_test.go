@@ -129,3 +129,16 @@ func TestDistinctShapesFillOnlyTheCaches(t *testing.T) {
 	}
 	p.wantPeakBelow200MB()
 }
+
+func TestAHugeScriptIsReadInLittleMemory(t *testing.T) {
+	t.Parallel()
+	server, size := pgtesting.Shared(t), scaled(60<<20)
+	p := startProgram(t, server.Addr, "")
+	const one = "UPDATE t SET a = a + 1 WHERE id = 7;\n"
+	// The attack at its end spares the server the work.
+	dialRaw(t, server.URL(p.Addr, "postgres")).send(query(strings.Repeat(one, size/len(one)) + attack)).expect("ERROR:42501 ready:I")
+	peak := p.kilobytes("VmHWM") << 10
+	if t.Logf("peak %d MB", peak>>20); peak > 60<<20+7*size {
+		t.Error("that is too much")
+	}
+}

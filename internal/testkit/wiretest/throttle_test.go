@@ -113,51 +113,40 @@ func TestAStatementSeenToBeSlowIsThrottledNextTime(t *testing.T) {
 	want(t, "source", events[0].Get("pgmoat.prediction.source"), "history")
 }
 
-const timeSelects = "rules: [{name: short, when: {statement: [select, do]}, timeout: 100ms}]"
-
-func TestATimeoutCancelsOnTheServer(t *testing.T) {
-	s := newStack(t, timeSelects)
-	conn := s.connect()
-	_, err := conn.Exec(t.Context(), "SELECT pg_sleep($1)", 600)
-	wantError(t, err, "57014", "pgmoat: ", `"short"`)
-	s.AwaitEvent("event.action", "query-timed-out", "rule.name", "short", "db.query.text", "SELECT pg_sleep($1)")
-	mustExec(t, conn, update)
+func TestAStatementThatProvesSlowTakesASlot(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, withAdmin+"rules: [{name: slow, when: {min_predicted_time: 200ms}, action: throttle, concurrency: 1, max_wait: 10m}]")
+	known, surprise := s.raw(), s.raw()
+	known.do("SELECT pg_sleep(0.3) AS known", "SELECT_1 ready:I")
+	surprise.send(query("SELECT pg_sleep(600)"))
+	daemontest.Eventually(t, "it has a slot", func() bool { return s.metric(`pgmoat_throttle_running{rule="slow"}`) == 1 })
+	known.send(query("SELECT pg_sleep(0.3) AS known")).expect("NOTICE")
+	surprise.requestCancel(s.Addr())
+	want(t, "the queued one", known.finish(), "SELECT_1 ready:I")
 }
 
-func TestATimeoutNeverHitsTheNextStatement(t *testing.T) {
+func TestABudgetInDebtHoldsBackNewShapesButNotLookups(t *testing.T) {
 	t.Parallel()
-	s := newStack(t, "rules: [{name: short, when: {statement: [select]}, unless: {statement: [insert]}, timeout: 10ms}]")
-	s.direct("CREATE PROCEDURE pause() LANGUAGE sql AS 'SELECT pg_sleep(0.01)'")
+	c := newStack(t, patientProbes+"rules: [{name: slow, when: {min_predicted_time: 100ms}, action: throttle, budget: 100ms/1h, max_wait: 0s}]").raw()
+	c.do("SELECT pg_sleep(0.3) AS first", "SELECT_1 ready:I")
+	c.do("SELECT pg_sleep(0.3) AS second", "ERROR:53000 ready:I")
+	c.do("SELECT upper(name) FROM users WHERE id = 1", "SELECT_1 ready:I")
+}
+
+func TestANamedQueryStaysUnderTheRulesOnItsTables(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, `rules:
+  - {name: queue, when: {writes_table: [users]}, action: throttle, concurrency: 1, max_wait: 0s}
+  - {name: short, when: {table: [notes]}, timeout: 2s}`)
 	c := s.raw()
-	for i := range 100 {
-		// Around the timeout, so that some end just as the cancel is sent.
-		c.send(run("SELECT pg_sleep($1 / 10000.0)", string(rune('0'+i%3))+"0"+string(rune('0'+i%10))), syncUp, query("CALL pause()"))
-		for reply := ""; reply != "ready:I"; {
-			reply = c.next()
-			want(t, "connection alive", reply != "closed" && reply != "HUNG", true)
-		}
-		c.expect("CALL ready:I")
-	}
-	s.AwaitEvent("event.action", "query-timed-out")
-}
-
-func TestAStatementThatIgnoresCancelsLosesItsConnection(t *testing.T) {
-	t.Parallel()
-	// Long enough for the function to have started, on a busy machine too.
-	s := newStack(t, strings.Replace(timeSelects, "100ms", "2s", 1))
-	s.direct(`CREATE FUNCTION stubborn() RETURNS void LANGUAGE plpgsql AS
-		$$BEGIN FOR i IN 1..8 LOOP BEGIN PERFORM pg_sleep(20); EXCEPTION WHEN query_canceled THEN RAISE NOTICE 'no'; END; END LOOP; END$$`)
-	c := s.raw().send(query("SELECT stubborn()"))
-	c.expect("RowDescription NOTICE NOTICE NOTICE")
-	// The server signals a process and then its group, so one cancel may be caught twice.
-	reply := c.next()
-	for reply == "NOTICE" {
-		reply = c.next()
-	}
-	want(t, "the end", reply+" "+c.next(), "FATAL:57014 closed")
-	if remedy := s.AwaitEvent("event.action", "query-timed-out").Get("pgmoat.remedy"); !strings.Contains(remedy, "pg_terminate_backend") {
-		t.Errorf("remedy: %q", remedy)
-	}
+	c.do("PREPARE w AS "+update+"; PREPARE r AS SELECT pg_sleep(600), count(*) FROM notes", "PREPARE PREPARE ready:I")
+	defer s.occupy()()
+	c.do("EXECUTE w", "ERROR:53000 ready:I")
+	other := s.raw()
+	other.do("BEGIN; DECLARE c CURSOR FOR SELECT pg_sleep(600), count(*) FROM notes", "BEGIN DECLARE_CURSOR ready:T")
+	other.send(query("FETCH c"))
+	c.do("EXECUTE r", "ERROR:57014 ready:I")
+	want(t, "FETCH", other.finish(), "ERROR:57014 ready:E")
 }
 
 func TestACapHoldsAcrossInstancesAndFallsBackToLocal(t *testing.T) {

@@ -1,0 +1,122 @@
+package wiretest
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+const maxima = "rules: [{name: injection, enabled: false}, {name: cap, when: {user: ['*']}, max_rows: 5, max_bytes: 2kB, max_rows_changed: 3}]"
+
+func newCappedStack(t *testing.T, policy string) *stack {
+	t.Helper()
+	s := newStack(t, policy)
+	s.direct(`INSERT INTO notes SELECT generate_series(1, 10); CREATE TABLE once (n int UNIQUE DEFERRABLE INITIALLY DEFERRED);
+		CREATE FUNCTION write_and_list() RETURNS SETOF int LANGUAGE sql AS 'UPDATE notes SET n = 0 RETURNING n'`)
+	return s
+}
+
+func TestNothingOverALimitIsReturnedWholeOrCommitted(t *testing.T) {
+	t.Parallel()
+	const (
+		all     = "UPDATE notes SET n = 0"
+		one     = "UPDATE notes SET n = 0 WHERE n = 1"
+		stopped = "ERROR:54000 ready:I"
+		failed  = "ERROR:54000 ready:E"
+	)
+	s := newCappedStack(t, maxima)
+	rows := []any{&pgproto3.CopyData{Data: []byte("1\n2\n3\n4\n")}, &pgproto3.CopyDone{}}
+	for name, c := range map[string]struct {
+		sent    []any
+		replies string
+	}{
+		"rows":                   {[]any{query("TABLE notes")}, stopped},
+		"rows without end":       {[]any{query("SELECT generate_series(1, 1e12)")}, stopped},
+		"one wide row":           {[]any{query("SELECT repeat('x', 5000000)")}, stopped},
+		"COPY":                   {[]any{query("COPY notes TO STDOUT")}, "CopyOutResponse " + stopped},
+		"a function that writes": {[]any{query("SELECT write_and_list()")}, stopped},
+		"rows in a batch":        {[]any{run(one), run("TABLE notes"), run(one), syncUp}, "UPDATE_1 " + stopped},
+		"rows in a transaction":  {[]any{query("BEGIN; " + one + "; TABLE notes; COMMIT")}, "BEGIN UPDATE_1 " + failed},
+		"a portal":               {[]any{parse("", "TABLE notes"), bind(""), &pgproto3.Execute{MaxRows: 3}, &pgproto3.Execute{MaxRows: 3}, syncUp}, "PortalSuspended " + stopped},
+		"a cursor":               {[]any{run("BEGIN"), run("DECLARE c CURSOR FOR TABLE notes"), run("FETCH 3 c"), run("FETCH 3 c"), syncUp}, "BEGIN DECLARE_CURSOR FETCH_3 " + failed},
+		"a cursor in one Query":  {[]any{query("DECLARE c CURSOR FOR TABLE notes; FETCH 3 c; FETCH 3 c")}, "DECLARE_CURSOR FETCH_3 " + stopped},
+		"a write":                {[]any{query(all)}, stopped},
+		"a write in a batch":     {[]any{run(all), syncUp}, stopped},
+		"then COMMIT":            {[]any{query(all + "; COMMIT; " + one)}, stopped},
+		"BEGIN to COMMIT":        {[]any{query("BEGIN; " + all + "; COMMIT")}, "BEGIN " + failed},
+		"COMMIT in the batch":    {[]any{run("BEGIN"), run(all), run("COMMIT"), syncUp}, "BEGIN " + failed},
+		"EXECUTE":                {[]any{query("PREPARE p AS " + all + "; EXECUTE p")}, "PREPARE " + stopped},
+		"COPY FROM":              {append([]any{query("COPY notes FROM STDIN")}, rows...), "CopyInResponse " + stopped},
+		"COPY FROM in a batch":   {append(append([]any{run("COPY notes FROM STDIN"), syncUp}, rows...), syncUp), "CopyInResponse " + stopped},
+		"a writing CTE":          {[]any{query("WITH w AS (" + all + ") " + one)}, stopped},
+		"a CTE under SELECT":     {[]any{query("WITH w AS (" + all + ") SELECT 1")}, stopped},
+		"EXPLAIN ANALYZE":        {[]any{query("EXPLAIN ANALYZE " + all)}, stopped},
+		"DO":                     {[]any{query("DO 'BEGIN " + all + "; END'")}, stopped},
+		"TRUNCATE":               {[]any{query("TRUNCATE notes")}, stopped},
+		"a suspended write":      {[]any{parse("", all+" RETURNING n"), bind(""), &pgproto3.Execute{MaxRows: 1}, syncUp}, stopped},
+	} {
+		client := s.raw()
+		want(t, name, client.send(c.sent...).finish(), c.replies)
+		client.send(query("COMMIT")).finish()
+		client.do("SELECT 1", "SELECT_1 ready:I")
+		want(t, name+": the data", s.direct("SELECT sum(n) FROM notes"), "55")
+		client.conn.Close()
+	}
+	wantText(t, s.AwaitEvent("event.action", "query-blocked", "error.code", "54000", "db.query.text", "TABLE notes").Get("message"), "more than 5 rows")
+}
+
+func TestAStoppedBatchIsReportedBeforeItsSync(t *testing.T) {
+	t.Parallel()
+	s := newCappedStack(t, maxima)
+	c := s.raw()
+	c.send(run("UPDATE notes SET n = 0"), flush).expect("ParseComplete BindComplete ERROR:54000")
+	s.direct("BEGIN; LOCK notes; COMMIT") // which waits until the server has failed the write too
+	c.send(parse("named", "SELECT 1"), syncUp, parse("named", "SELECT 1"), syncUp).expect("ready:I ParseComplete ready:I")
+}
+
+func TestWithinItsLimitsAQueryGetsWhatItWouldDirectly(t *testing.T) {
+	t.Parallel()
+	guarded, plain := newCappedStack(t, maxima).raw(), dialRaw(t, newCappedStack(t, "").directURL())
+	const one = "UPDATE notes SET n = n + 10 WHERE n < 3"
+	for _, sql := range []string{
+		"TABLE notes LIMIT 5", "TABLE notes LIMIT 4; TABLE notes LIMIT 4", "COPY (TABLE notes LIMIT 5) TO STDOUT (FORMAT csv, HEADER)",
+		"COPY (TABLE notes LIMIT 5) TO STDOUT (FORMAT binary)", one, one + "; SELECT 1/0", "INSERT INTO once VALUES (1), (1)", "EXPLAIN DELETE FROM notes",
+		"BEGIN; " + one + "; COMMIT; SELECT 1", one + "; BEGIN; SELECT 2", "SAVEPOINT s; SELECT 1/0; ROLLBACK TO s", "SELECT 1", "ROLLBACK TO s; SELECT 3; ROLLBACK",
+		"BEGIN; INSERT INTO once VALUES (1), (1); COMMIT; SELECT 4", "BEGIN; " + one + "; COMMIT; SELEC 5", "SELECT sum(n) FROM notes; -- the end",
+	} {
+		want(t, sql, guarded.send(query(sql)).finish(), plain.send(query(sql)).finish())
+	}
+}
+
+func TestMonitoringSaysWhatALimitWouldHaveStopped(t *testing.T) {
+	t.Parallel()
+	s := newCappedStack(t, "mode: monitor\n"+maxima)
+	c := s.raw()
+	for sql, said := range map[string]string{
+		"TABLE notes": "5 rows", "SELECT repeat('?', $1)": "2048 bytes", "UPDATE notes SET n = n": "changes more than 3", "TRUNCATE once": "gives no count",
+	} {
+		var values []string
+		if strings.Contains(sql, "$1") {
+			values = []string{"3000"}
+		}
+		if replies := c.send(run(sql, values...), syncUp).finish(); strings.Contains(replies, "ERROR") {
+			t.Errorf("%s: %s", sql, replies)
+		}
+		wantText(t, s.AwaitEvent("event.action", "query-logged", "db.query.text", sql).Get("message"), said)
+	}
+}
+
+func TestPreparedStatementsOfAnySizeAreCharged(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, "limits: {statement_size: 1MB, buffered_bytes: 8MB}")
+	hog, reply, count := s.raw(), "", 0
+	for ; count < 200 && !strings.Contains(reply, "ERROR"); count++ {
+		reply = hog.send(parse(fmt.Sprint(count), padded(60_000)), syncUp).finish()
+	}
+	want(t, "after a few megabytes", reply, "ERROR:53200 ready:I")
+	want(t, "another client's", s.raw().send(run(padded(900_000)), syncUp).finish(), "SELECT_1 ready:I")
+	hog.do("DEALLOCATE ALL", "DEALLOCATE_ALL ready:I")
+	want(t, "with room again", hog.send(parse("again", padded(60_000)), syncUp).finish(), "ready:I")
+}
