@@ -15,6 +15,7 @@ type Settings struct {
 	UpstreamTimeout   time.Duration `yaml:"upstream_timeout"`
 	Admin             string        `yaml:"admin"`
 	AdminTokenFile    string        `yaml:"admin_token_file"`
+	ControlTokenFile  string        `yaml:"control_token_file"`
 	AdminHosts        []string      `yaml:"admin_hosts"`
 	Baseline          string        `yaml:"baseline"`
 	Model             string        `yaml:"model"`
@@ -207,7 +208,7 @@ func (s *Settings) validate() error {
 
 // resolvePaths makes the files that a policy names independent of the working directory.
 func (s *Settings) resolvePaths(dir string) {
-	paths := []*string{&s.AdminTokenFile, &s.Baseline, &s.Model, &s.SecondOpinion.Model, &s.State, &s.Timing.Model, &s.TLS.Cert, &s.TLS.Key}
+	paths := []*string{&s.AdminTokenFile, &s.ControlTokenFile, &s.Baseline, &s.Model, &s.SecondOpinion.Model, &s.State, &s.Timing.Model, &s.TLS.Cert, &s.TLS.Key}
 	if s.Events.Output != "stdout" && s.Events.Output != "syslog" {
 		paths = append(paths, &s.Events.Output)
 	}

@@ -9,6 +9,8 @@ upstream: 127.0.0.1:5432
 # The console, metrics and health checks. Off loopback they need a token.
 #admin: 127.0.0.1:9543
 #admin_token_file: admin.token
+# Whoever holds this other token can cancel statements and close sessions.
+#control_token_file: control.token
 
 # The certificate that clients see. A listener off loopback needs one.
 #tls: {cert: server.crt, key: server.key}

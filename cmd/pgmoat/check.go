@@ -30,7 +30,6 @@ type checkCommand struct {
 	asJSON   bool
 	marker   string
 
-	policy  *policy.Policy
 	checker *guard.Checker
 	canary  *canary.Canary
 	out     *bufio.Writer
@@ -91,7 +90,7 @@ func (c *checkCommand) run(paths []string, stdout, stderr io.Writer) error {
 	}
 	g := guard.New(rules, guard.Options{})
 	defer g.Close()
-	c.policy, c.checker, c.out = rules.Policy, g.NewChecker(), bufio.NewWriterSize(stdout, 64<<10)
+	c.checker, c.out = g.NewChecker(), bufio.NewWriterSize(stdout, 64<<10)
 	c.lines = json.NewEncoder(c.out)
 	c.lines.SetEscapeHTML(false)
 	defer c.out.Flush()
@@ -210,10 +209,7 @@ func (c *checkCommand) describe(v *guard.Verdict, outcome canary.Outcome) *findi
 	}
 	if e := c.checker.Event(); e != nil {
 		if f.Rule, f.Reason = e.Rule, e.Reason; e.Statement != nil {
-			f.Statement, f.Span, f.Allow = e.Statement.Text, e.Statement.Span, e.Statement.Allow
-		}
-		if f.Allow != "" || f.Rule == policy.SuspiciousRule {
-			f.Command = c.policy.AllowCommand(f.Rule, f.Shape)
+			f.Statement, f.Span, f.Allow, f.Command = e.Statement.Text, e.Statement.Span, e.Statement.Allow, e.Statement.AllowCommand
 		}
 	}
 	if outcome == canary.Escaped {

@@ -50,6 +50,7 @@ func newRootCommand() *cobra.Command {
 		newExplainCommand(),
 		newLearnCommand(),
 		newPolicyCommand(),
+		newSessionsCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -29,6 +29,11 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": exitStatus,
 			"await":  await,
+			"port": func(ts *testscript.TestScript, _ bool, variable []string) {
+				address, err := pgtest.FreeAddr(t.Context())
+				ts.Check(err)
+				ts.Setenv(variable[0], address)
+			},
 			"postgres": func(ts *testscript.TestScript, _ bool, settings []string) {
 				startPostgres(t, ts, settings)
 			},

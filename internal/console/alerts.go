@@ -39,6 +39,7 @@ type alert struct {
 	Application string     `json:"application,omitempty"`
 	SQL         string     `json:"sql,omitempty"`
 	Span        string     `json:"span,omitempty"`
+	SpanOrdinal int        `json:"span_ordinal,omitempty"`
 	Score       *float64   `json:"score,omitempty"`
 }
 
@@ -60,7 +61,7 @@ func alertOf(a incident.Alert) alert {
 		out.Application = eventlog.Cut(c.Application, maxName)
 	}
 	if s := e.Statement; s != nil {
-		out.SQL, out.Span, out.Score = eventlog.Cut(s.Text, sqlInLists), s.Span, &s.Score
+		out.SQL, out.Span, out.SpanOrdinal, out.Score = eventlog.Cut(s.Text, sqlInLists), s.Span, s.SpanOrdinal, &s.Score
 	}
 	return out
 }
@@ -191,12 +192,9 @@ func (c *Console) event(r *http.Request) (any, *problem) {
 	}
 	if s := e.Statement; s != nil {
 		out.SQL, out.Allow, out.Shape, out.Injection, out.TraceID, out.Tags = s.Text, s.Allow, s.ShapeID, s.Injection, s.TraceID, s.Tags
-		out.Reasons, out.DecidedBy = s.Reasons, s.DecidedBy
-		p := c.Guard.Rules().Policy
-		out.Masked = !p.Events.RawText || e.InForce.Policy != c.Guard.Rules().InForce().Policy || eventlog.IsCut(s.Text)
-		if s.Allow != "" || s.Injection {
-			out.AllowCommand = p.AllowCommand(e.Rule, s.ShapeID)
-		}
+		out.Reasons, out.DecidedBy, out.AllowCommand = s.Reasons, s.DecidedBy, s.AllowCommand
+		rules := c.Guard.Rules()
+		out.Masked = !rules.Policy.Events.RawText || e.InForce.Policy != rules.InForce().Policy || eventlog.IsCut(s.Text)
 		if s.PredictionSource != "" {
 			out.Prediction = &prediction{ms(s.Predicted), ms(s.PredictedLow), ms(s.PredictedHigh), s.PredictionSource}
 		}

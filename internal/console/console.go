@@ -1,4 +1,4 @@
-// Package console serves the read-only pages and JSON API of the admin port.
+// Package console serves the pages and JSON API of the admin port.
 // The entry points are [New], and [Gate] to put in front of it.
 package console
 
@@ -12,6 +12,7 @@ import (
 
 	"github.com/pgmoat/pgmoat/internal/guard"
 	"github.com/pgmoat/pgmoat/internal/incident"
+	"github.com/pgmoat/pgmoat/proxy"
 )
 
 //go:embed web/*.html web/*.css web/*.js web/*.svg
@@ -22,8 +23,8 @@ type Options struct {
 	Guard     *guard.Guard
 	Incidents *incident.Book
 	Version   string
-	// Connections and DroppedEvents read the counters of the proxy and the log.
-	Connections   func() int
+	// The proxy and the log start after the console, so they are asked for when needed.
+	Server        func() *proxy.Server
 	DroppedEvents func() uint64
 }
 
@@ -51,6 +52,7 @@ func New(options Options) *Console {
 		"GET /api/v1/incidents":      c.incidents,
 		"GET /api/v1/incidents/{id}": c.incident,
 		"GET /api/v1/clients":        c.clients,
+		"GET /api/v1/sessions":       c.sessions,
 		"GET /api/v1/timing":         c.timing,
 		"GET /api/v1/throttles":      c.throttles,
 		"GET /api/v1/model":          c.model,

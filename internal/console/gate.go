@@ -16,6 +16,8 @@ import (
 type Access struct {
 	// Token is empty if none is needed.
 	Token string
+	// ControlToken also lets its holder cancel and close sessions. If it is empty, nobody may.
+	ControlToken string
 	// Hosts are the names under which the port is reached, beside localhost and IP addresses.
 	Hosts []string
 }
@@ -39,25 +41,41 @@ var safetyHeaders = map[string]string{
 	"Cache-Control":                "no-store",
 }
 
+// door is a kind of handler.
+type door uint8
+
+const (
+	pages door = iota
+	scrapes
+	controls
+)
+
 // Pages guards what a browser uses.
-func (g *Gate) Pages(next http.Handler) http.Handler { return g.guard(next, false) }
+func (g *Gate) Pages(next http.Handler) http.Handler { return g.guard(next, pages) }
 
 // Scrapes guards what programs fetch under whatever name they have discovered:
 // with the token, any Host will do.
-func (g *Gate) Scrapes(next http.Handler) http.Handler { return g.guard(next, true) }
+func (g *Gate) Scrapes(next http.Handler) http.Handler { return g.guard(next, scrapes) }
 
-func (g *Gate) guard(next http.Handler, anyHost bool) http.Handler {
+// Controls guards what changes something.
+func (g *Gate) Controls(next http.Handler) http.Handler { return g.guard(next, controls) }
+
+func (g *Gate) guard(next http.Handler, kind door) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range safetyHeaders {
 			w.Header().Set(name, value)
 		}
 		access := cmp.Or(g.access.Load(), &Access{})
 		switch {
-		case (!anyHost || access.Token == "") && !access.knowsHost(r.Host):
+		case (kind != scrapes || access.Token == "") && !access.knowsHost(r.Host):
 			http.Error(w, "this host name is not known: use localhost or an IP address, or add the name to admin_hosts", http.StatusForbidden)
 		case isCrossSite(r):
 			http.Error(w, "requests from other sites are refused", http.StatusForbidden)
-		case access.Token != "" && !access.admits(r):
+		case kind == controls && access.ControlToken == "":
+			reply(w, nil, &problem{http.StatusForbidden, "nobody may cancel or close sessions: set control_token_file in the policy"})
+		case kind == controls && !holds(r, access.ControlToken):
+			reply(w, nil, &problem{http.StatusForbidden, "this needs the token of control_token_file, which is not the admin token"})
+		case access.Token != "" && !holds(r, access.Token) && !holds(r, access.ControlToken):
 			w.Header().Set("WWW-Authenticate", `Basic realm="pgmoat: any user name, and the admin token as the password", charset="UTF-8"`)
 			http.Error(w, "send the admin token as a Bearer token, or as the password of any user", http.StatusUnauthorized)
 		default:
@@ -94,11 +112,11 @@ func isCrossSite(r *http.Request) bool {
 	return r.Method != http.MethodGet || r.URL.Path != "/" || r.Header.Get("Sec-Fetch-Dest") != "document"
 }
 
-func (a *Access) admits(r *http.Request) bool {
+func holds(r *http.Request, token string) bool {
 	_, given, _ := r.BasicAuth()
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		given = strings.TrimSpace(token)
+	if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		given = strings.TrimSpace(bearer)
 	}
-	have, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(a.Token))
-	return subtle.ConstantTimeCompare(have[:], want[:]) == 1
+	have, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
+	return token != "" && subtle.ConstantTimeCompare(have[:], want[:]) == 1
 }

@@ -28,13 +28,14 @@ type status struct {
 	Total         byVerdict `json:"total"`
 	Waiting       int       `json:"waiting"`
 	DroppedEvents uint64    `json:"dropped_events"`
+	Control       bool      `json:"control"`
 }
 
 func (c *Console) status(*http.Request) (any, *problem) {
 	now, stats := c.Incidents.Status(time.Now()), c.Guard.Stats()
 	out := status{
 		Status: now.Level, Until: now.Until.UTC(), Mode: c.Guard.Rules().InForce().Mode, Version: c.Version, Started: c.started.UTC(),
-		Connections: c.Connections(), PerSecond: c.traffic.rate(), Total: per(stats.Verdicts, 1), DroppedEvents: c.DroppedEvents(),
+		Connections: c.Server().Stats().Connections, Control: c.Guard.Rules().Policy.ControlTokenFile != "", PerSecond: c.traffic.rate(), Total: per(stats.Verdicts, 1), DroppedEvents: c.DroppedEvents(),
 	}
 	if e := now.Cause; e != nil {
 		out.Cause = new(alertOf(incident.Alert{Event: e, Level: incident.LevelOf(e), Count: 1, Last: e.Time}))

@@ -153,7 +153,7 @@ func TestClientsListTheAttackerAndLinkToItsOwnAlerts(t *testing.T) {
 
 func TestTryFollowsWhatIsTyped(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newSite(t, "rules: [{name: reports, when: {table: [transfers], min_predicted_time: 1s}, action: throttle, concurrency: 1}]")
 	s.send(s.connect(), attack)
 	b := s.visit("try/" + s.AwaitEvent("event.action", "query-blocked").Get("event.id"))
 	b.AwaitText("main", "Put a value in place of each ?")
@@ -171,8 +171,12 @@ func TestTryFollowsWhatIsTyped(t *testing.T) {
 	b.Await(`document.querySelector('#passing').textContent === "SELECT name FROM users WHERE name = 'planted'"`)
 	b.CheckLayout("try-attack")
 
-	fill(b, "textarea", "SELECT 1")
-	awaitCount(b, ".banner", 0)
+	for sql, verdict := range map[string]string{"SELECT 1": "ALLOW", "' OR '1'='1": "NOT SQL", "SELECT sum(big) FROM transfers": "rule reports may throttle it"} {
+		fill(b, "textarea", sql)
+		awaitCount(b, ".banner", 0)
+		b.Click("[type=submit]")
+		b.AwaitText(".banner", verdict)
+	}
 }
 
 func TestRunTimesAndTheModelSayWhatTheyShow(t *testing.T) {
@@ -180,10 +184,23 @@ func TestRunTimesAndTheModelSayWhatTheyShow(t *testing.T) {
 	s := newSite(t, "")
 	conn := s.connect()
 	for _, seconds := range []string{"0.3", "0", "0"} {
-		s.send(conn, "SELECT pg_sleep("+seconds+") FROM users LIMIT 1")
+		s.send(conn, "SELECT pg_sleep("+seconds+")"+strings.Repeat(", name AS another_name", 40)+" FROM users LIMIT 1")
 	}
 	b := s.visit("timing")
 	b.Await("[...document.querySelectorAll('[data-label=Slowest]')].some(cell => / s$|^[1-9]\\d\\d ms/.test(cell.textContent))")
+	b.AwaitText("td code", "from users limit")
 	b.Open(s.url + "/#/model")
 	b.AwaitText("td", "Of the statements that it flags, those that are attacks")
+}
+
+func TestRowsBeforeAnErrorGotThroughAndTheRightPartIsMarked(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "mode: monitor")
+	conn := s.connect()
+	s.send(conn, attack+"; SELECT 1/0")
+	s.send(conn, "SELECT no FROM transfers WHERE (small = 5 OR 1=1) AND (small = 7 OR 1=2)")
+	s.send(conn, "SELECT no FROM transfers WHERE (big = 5 OR 1=2) AND (big = 7 OR 1=1)")
+	b := s.visitIncident()
+	b.AwaitText(".banner", "1 of 3 attempts got through: the server returned or changed 3 rows")
+	b.Await(`[...document.querySelectorAll('mark')].slice(1).map(m => m.previousSibling.textContent.includes('AND')).join() === 'false,true'`)
 }

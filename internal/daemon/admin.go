@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,25 +27,42 @@ const TokenVariable = "PGMOAT_ADMIN_TOKEN"
 // shortestToken is out of reach of guessing, if it is random.
 const shortestToken = 16
 
-// adminAccess reads the token. The variable's value beats the file.
-func adminAccess(settings *policy.Settings, variable string) (console.Access, error) {
-	token, origin := variable, TokenVariable
-	if path := settings.AdminTokenFile; variable == "" && path != "" {
-		text, err := os.ReadFile(path)
-		if err == nil {
-			text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-		}
-		if err != nil {
-			return console.Access{}, fmt.Errorf("admin_token_file: %w: write one with `openssl rand -hex 24`", err)
-		}
-		token, origin = string(text), "admin_token_file "+path
+// ReadToken reads the file of a token. Its errors start with the setting's name.
+func ReadToken(setting, path string) (string, error) {
+	if path == "" {
+		return "", nil
 	}
-	access := console.Access{Token: strings.TrimSpace(token), Hosts: settings.AdminHosts}
-	given := variable != "" || settings.AdminTokenFile != ""
-	if given && (len(access.Token) < shortestToken || strings.ContainsFunc(access.Token, func(r rune) bool { return r <= ' ' || r > '~' })) {
-		return console.Access{}, fmt.Errorf("%s must hold one word of at least %d ASCII characters: make one with `openssl rand -hex 24`", origin, shortestToken)
+	text, err := os.ReadFile(path)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	}
-	return access, requireToken(settings.Admin, access)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w: write one with `openssl rand -hex 24`", setting, err)
+	}
+	return checkToken(setting+" "+path, string(text))
+}
+
+func checkToken(origin, token string) (string, error) {
+	if token = strings.TrimSpace(token); len(token) < shortestToken || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", fmt.Errorf("%s must hold one word of at least %d ASCII characters: make one with `openssl rand -hex 24`", origin, shortestToken)
+	}
+	return token, nil
+}
+
+// adminAccess reads the tokens. The variable's value beats admin_token_file.
+func adminAccess(settings *policy.Settings, variable string) (access console.Access, err error) {
+	if access.Hosts = settings.AdminHosts; variable != "" {
+		access.Token, err = checkToken(TokenVariable, variable)
+	} else {
+		access.Token, err = ReadToken("admin_token_file", settings.AdminTokenFile)
+	}
+	if err == nil {
+		access.ControlToken, err = ReadToken("control_token_file", settings.ControlTokenFile)
+	}
+	if err == nil && access.Token != "" && access.Token == access.ControlToken {
+		err = errors.New("control_token_file holds the admin token, with which Prometheus could close sessions: give it one of its own")
+	}
+	return access, cmp.Or(err, requireToken(settings.Admin, access))
 }
 
 func requireToken(address string, access console.Access) error {
@@ -72,10 +90,11 @@ func newAdminServer(d *Daemon, inherited *inheritance) (*adminServer, error) {
 	a.gate.Set(d.config.access)
 	a.console = console.New(console.Options{
 		Guard: d.guard, Incidents: d.incidents, Version: d.options.Version,
-		Connections: func() int { return d.server.Stats().Connections }, DroppedEvents: func() uint64 { return d.events.Dropped() },
+		Server: func() *proxy.Server { return d.server }, DroppedEvents: func() uint64 { return d.events.Dropped() },
 	})
 	routes := http.NewServeMux()
 	routes.Handle("/", a.gate.Pages(a.console))
+	routes.Handle("POST /api/v1/sessions/", a.gate.Controls(a.console.Controls()))
 	routes.Handle("GET /metrics", a.gate.Scrapes(promhttp.HandlerFor(d.metrics.registry, promhttp.HandlerOpts{})))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {

@@ -67,7 +67,7 @@ func load(options Options) (*configuration, error) {
 		return nil, err
 	}
 	c.files = slices.DeleteFunc(append([]string{
-		options.Policy, settings.AdminTokenFile, settings.Baseline, settings.Model, settings.SecondOpinion.Model,
+		options.Policy, settings.AdminTokenFile, settings.ControlTokenFile, settings.Baseline, settings.Model, settings.SecondOpinion.Model,
 		settings.Timing.Model, settings.TLS.Cert, settings.TLS.Key,
 	}, c.proxy.Upstream.Files...), func(path string) bool { return path == "" })
 	return c, nil

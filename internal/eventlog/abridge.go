@@ -2,12 +2,13 @@ package eventlog
 
 import "strings"
 
-// Abridge is [Cut] for a shape's text. It shortens the select list first, since
+// Abridge keeps a shape's text within limit bytes, 20 or more. It shortens the select list first, since
 // the tables and filters are what tell statements apart.
 func Abridge(shape string, limit int) string {
 	if len(shape) <= limit {
 		return shape
 	}
+	limit -= len("…") + len(cutMark)
 	for i, depth := 0, 0; i < len(shape); i++ {
 		switch {
 		case shape[i] == '(':

@@ -22,6 +22,8 @@ const (
 	QueryLogged       Action = "query-logged"
 	QueryTimedOut     Action = "query-timed-out"
 	QueryRefused      Action = "query-refused"
+	QueryCancelled    Action = "query-cancelled"
+	ConnectionClosed  Action = "connection-closed"
 	ConnectionRefused Action = "connection-refused"
 	ConnectionLogged  Action = "connection-logged"
 	ConnectionFailed  Action = "connection-failed"
@@ -76,11 +78,11 @@ type Event struct {
 	InForce InForce
 }
 
-// Incident counts an incident's events. Probes are the statements that looked
+// Incident counts an incident's events. Attempts are the statements that looked
 // like injections: the Blocked ones, and those that Ran or Failed at the server.
 type Incident struct {
-	Events, Probes, Blocked, Ran, Failed int
-	// Rows is what the probes that ran returned or changed.
+	Events, Attempts, Blocked, Ran, Failed int
+	// Rows is what the attempts that ran returned or changed.
 	Rows int64
 }
 
@@ -102,8 +104,10 @@ type Statement struct {
 	Span      string
 	// Reasons are then the strongest few findings, the strongest first.
 	Reasons []string
-	// Allow is the policy line that would let this shape pass the rule.
-	Allow string
+	// SpanOrdinal says which occurrence in Text is meant, from 1. It is 0 if that is not known.
+	SpanOrdinal int
+	// Allow is the policy line that would let this shape pass the rule, and AllowCommand adds it.
+	Allow, AllowCommand string
 
 	// PredictedLow and PredictedHigh are the likely range of Predicted.
 	Predicted, PredictedLow, PredictedHigh time.Duration

@@ -139,7 +139,7 @@ func incidentFields(o object, e *Event) {
 	o.text("id", e.IncidentID)
 	if in := e.Incident; in != nil {
 		o.AddInt("events", in.Events)
-		o.AddInt("probes", in.Probes)
+		o.AddInt("probes", in.Attempts)
 		o.AddInt("blocked", in.Blocked)
 		o.AddInt("ran", in.Ran)
 		o.AddInt("failed", in.Failed)
@@ -161,6 +161,7 @@ func statementFields(o object, s *Statement) {
 	o.text("span", s.Span)
 	o.list("reasons", s.Reasons...)
 	o.text("allow", s.Allow)
+	o.text("allow_command", s.AllowCommand)
 	if s.PredictionSource != "" {
 		o.nest("prediction", func(o object) {
 			o.AddFloat64("ms", float64(s.Predicted.Microseconds())/1000)

@@ -36,7 +36,7 @@ func appendText(line []byte, e numbered) []byte {
 		if len(s.Reasons) > 1 {
 			field("also", strings.Join(s.Reasons[1:], "; "))
 		}
-		field("allow", s.Allow)
+		field("allow", s.AllowCommand)
 	}
 	field("remedy", e.Remedy)
 	return fmt.Appendf(line, "  event=%s\n", e.ID)

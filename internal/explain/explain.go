@@ -36,6 +36,18 @@ type Verdict struct {
 	Reason string   `json:"reason,omitempty"`
 	// Allow is the policy line that would let the shape pass Rule.
 	Allow string `json:"allow,omitempty"`
+	// AllowCommand adds that exception to the policy.
+	AllowCommand string `json:"allow_command,omitempty"`
+	// Undecided are the rules that may yet match when it runs.
+	Undecided []Undecided `json:"undecided,omitempty"`
+}
+
+// Undecided is a rule that rests on a run, a plan or a client's behaviour.
+type Undecided struct {
+	Rule string `json:"rule"`
+	// Action is block, throttle, log or limit.
+	Action     string `json:"action"`
+	Conditions string `json:"conditions"`
 }
 
 // Judgement is a verdict with what an explanation needs to know of its making.
@@ -63,6 +75,8 @@ type Judge interface {
 type Explanation struct {
 	Verdict
 	Model ModelName `json:"model"`
+	// Invalid is set if PostgreSQL's grammar does not accept the text.
+	Invalid bool `json:"invalid,omitempty"`
 	// Spans are the suspect parts, in order and apart. Only a suspect statement has any.
 	Spans []Span `json:"spans"`
 	// Features are those that are on, the strongest first, then the findings that are off.

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 
@@ -21,7 +22,8 @@ const (
 
 // description is a text as an event shows it, with its values masked.
 type description struct {
-	text, span string
+	text, span  string
+	spanOrdinal int
 	// reasons are constant phrases, and are shared by events.
 	reasons []string
 }
@@ -92,6 +94,12 @@ func (j *judge) explain(e *eventlog.Event, match *policy.Match) {
 	if match.Rule.Action > policy.Log {
 		s.Allow = match.Rule.AllowLine(a.shape)
 	}
+	if s.Allow != "" || s.Injection {
+		s.AllowCommand = j.rules.Policy.AllowCommand(match.Rule.Name, s.ShapeID)
+	}
+	if s.Span == masked.span && !settings.RawText {
+		s.SpanOrdinal = masked.spanOrdinal
+	}
 }
 
 // describe masks the text. That is kept with the analysis, so that a flood of
@@ -118,6 +126,10 @@ func (s *scratch) describe(result detector.Result, model *detector.Model) *descr
 	s.out = s.text.AppendMasked(s.out[:0], 0, len(s.text.SQL))
 	masked.text = eventlog.Cut(string(s.out[:min(len(s.out), maxText+1)]), maxText)
 	masked.span = s.maskedSpan(result.Span.Start, result.Span.End)
+	if masked.span != "" {
+		s.out = s.text.AppendMasked(s.out[:0], 0, result.Span.Start)
+		masked.spanOrdinal = 1 + bytes.Count(s.out, []byte(masked.span))
+	}
 	return masked
 }
 

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/pgmoat/pgmoat/internal/explain"
+	"github.com/pgmoat/pgmoat/internal/sqltree"
 	"github.com/pgmoat/pgmoat/policy"
 )
 
@@ -14,7 +15,12 @@ import (
 // learned, counted or logged, so it may be called on a serving guard, from many goroutines.
 func (g *Guard) Explain(in Input, flip ...string) (*explain.Explanation, error) {
 	rules := g.Rules()
-	return rules.explainer.Explain(&trial{g, rules, policy.Facts{User: in.User, Database: in.Database, Address: in.Address}}, in.SQL, flip...)
+	e, err := rules.explainer.Explain(&trial{g, rules, policy.Facts{User: in.User, Database: in.Database, Address: in.Address}}, in.SQL, flip...)
+	if err == nil && len(in.SQL) <= sqltree.MaxCheckedBytes {
+		parses, fault := g.parser.Parses(in.SQL, time.Now().Add(2*time.Second))
+		e.Invalid = fault == nil && !parses
+	}
+	return e, err
 }
 
 // trial judges texts for one explanation, under one set of rules even across a reload.
@@ -48,8 +54,15 @@ func (t *trial) Judge(sql []byte) *explain.Judgement {
 	}
 	if e := c.Event(); e != nil {
 		if judged.Rule, judged.Reason = e.Rule, e.Reason; e.Statement != nil {
-			judged.Allow = e.Statement.Allow
+			judged.Allow, judged.AllowCommand = e.Statement.Allow, e.Statement.AllowCommand
 		}
+	}
+	for _, rule := range t.rules.Policy.Undecided(&c.facts, &c.decision) {
+		action := "limit"
+		if rule.Action != policy.Allow {
+			action = rule.Action.String()
+		}
+		judged.Undecided = append(judged.Undecided, explain.Undecided{Rule: rule.Name, Action: action, Conditions: rule.Conditions()})
 	}
 	if c.facts.Spliced {
 		judged.Splice = c.spliceSpan()

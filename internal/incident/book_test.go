@@ -66,7 +66,7 @@ func TestAnIncidentSaysWhetherAnAttemptGotThrough(t *testing.T) {
 		t.Errorf("a mere block or an open incident was summed up: %+v", early[0])
 	}
 	closings := b.Close(start.Add(9 * time.Minute))
-	if want := (eventlog.Incident{Events: 3, Probes: 3, Blocked: 1, Ran: 1, Failed: 1, Rows: 3}); len(closings) != 1 || *closings[0].Incident != want {
+	if want := (eventlog.Incident{Events: 3, Attempts: 3, Blocked: 1, Ran: 1, Failed: 1, Rows: 3}); len(closings) != 1 || *closings[0].Incident != want {
 		t.Fatalf("closed with %+v", closings)
 	}
 	if attempt(b, eventlog.QueryBlocked, "app", "a", 10*time.Minute).IncidentID == id {

@@ -250,6 +250,6 @@ func (in *incident) closing() *eventlog.Event {
 	e := eventlog.New(eventlog.IncidentClosed, fmt.Sprintf("an incident of %s ended", english.Plural(in.Events, "event", "")))
 	e.Client, e.Reason, e.Rules, e.Duration = in.latest, in.verdict(), slices.Clone(in.Rules), in.Last.Sub(in.First)
 	e.IncidentID = in.ID
-	e.Incident = &eventlog.Incident{Events: in.Events, Probes: in.Attempts, Blocked: in.Blocked, Ran: in.Answers.Ran, Failed: in.Answers.Failed, Rows: in.Answers.Rows}
+	e.Incident = &eventlog.Incident{Events: in.Events, Attempts: in.Attempts, Blocked: in.Blocked, Ran: in.Answers.Ran, Failed: in.Answers.Failed, Rows: in.Answers.Rows}
 	return e
 }

@@ -6,10 +6,12 @@ export class Refusal extends Error {}
  * @template Answer
  * @param {string} path
  * @param {object} [body]
+ * @param {string} [token] In place of the one that the browser holds.
  * @returns {Promise<Answer>}
  */
-export async function api(path, body) {
-  const request = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+export async function api(path, body, token) {
+  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
+  const request = body && { method: "POST", headers, body: JSON.stringify(body) };
   // The page's own URL may hold the token, which fetch refuses.
   const url = new URL(`api/v1/${path}`, location.origin + location.pathname);
   const response = await fetch(url, { ...request, signal: AbortSignal.timeout(10_000) });

@@ -26,7 +26,7 @@ function why(event) {
     "Why",
     h("ul", { class: "reasons" }, reasons.map((reason) => h("li", {}, sentence(reason)))),
     facts([
-      ["Injection score", event.sql && scoreBar(score)],
+      ["Injection score", event.decided_by && scoreBar(score)],
       ["Decided by", event.injection && event.decided_by && `the ${event.decided_by}`],
       ["Predicted", prediction && !event.injection && `${duration(prediction.ms)}, likely ${duration(prediction.low_ms)} to ${duration(prediction.high_ms)} (${prediction.source})`],
       ["After", event.duration_ms && duration(event.duration_ms)],

@@ -16,7 +16,7 @@ import { alertList, badge, choice, filters, incidentList, note, table } from "./
  * @param {Child[]} fields
  * @returns {Page}
  */
-function liveList(title, render, hint, ...fields) {
+export function liveList(title, render, hint, ...fields) {
   const limit = 100;
   const list = h("section", { class: "card" });
   const hold = h("input", { type: "checkbox" });
@@ -50,6 +50,8 @@ export const alerts = () =>
     "query-timed-out": "Timed out",
     "behaviour-noticed": "Odd behaviour",
     "connection-refused": "Connection refused",
+    "query-cancelled": "Cancelled by an operator",
+    "connection-closed": "Closed by an operator",
   }));
 
 export const incidents = () =>

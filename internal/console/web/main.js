@@ -8,6 +8,7 @@ import { alerts, clients, incidents } from "./lists.js";
 import { model } from "./model.js";
 import { overview } from "./overview.js";
 import { badge } from "./parts.js";
+import { sessions } from "./sessions.js";
 import { timing } from "./timing.js";
 import { tryIt } from "./try.js";
 
@@ -17,7 +18,7 @@ const pauseMS = 500;
 
 /** @type {Map<string, (id: string) => Page>} */
 const pages = new Map(Object.entries({
-  "": overview, alerts, clients, timing, model, try: tryIt, events: event,
+  "": overview, alerts, clients, sessions, timing, model, try: tryIt, events: event,
   incidents: (/** @type {string} */ id) => (id ? incident(id) : incidents()),
 }));
 

@@ -58,15 +58,15 @@ export function table(headings, rows, empty) {
 
 /**
  * Marks the suspect span in an event's statement. If its place is not known, the span stands after it.
- * @param {{sql?: string, span?: string, span_index?: number}} event
+ * @param {{sql?: string, span?: string, span_ordinal?: number}} event
  * @returns {Child}
  */
-export function marked({ sql = "", span = "", span_index: index }) {
+export function marked({ sql = "", span = "", span_ordinal: given }) {
   if (span === "") return sql;
   const between = sql.split(span);
-  const before = index ?? (between.length === 2 ? 0 : between.length);
-  if (before + 1 >= between.length) return [sql, "\n", h("mark", {}, span)];
-  return [between.slice(0, before + 1).join(span), h("mark", {}, span), between.slice(before + 1).join(span)];
+  const nth = given ?? (between.length === 2 ? 1 : between.length);
+  if (nth >= between.length) return [sql, "\n", h("mark", {}, span)];
+  return [between.slice(0, nth).join(span), h("mark", {}, span), between.slice(nth).join(span)];
 }
 
 /** @param {number} score */

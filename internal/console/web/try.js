@@ -39,8 +39,8 @@ function wrapped(sql, spans, wrap) {
  * @param {Explanation} found
  */
 function verdictView(sql, { action, would, score, rule, reason, spans, invalid, undecided = [] }) {
-  const isOpen = !rule && (invalid || undecided.length > 0);
-  const unmatched = invalid ? "this is not a statement" : isOpen ? "no rule matches its text" : "no rule matches";
+  const isOpen = !rule && (invalid || undecided.some((open) => open.action !== "log"));
+  const unmatched = invalid ? "this is not a statement" : undecided.length > 0 ? "no rule matches its text" : "no rule matches";
   return [
     h(
       "section",
@@ -184,8 +184,9 @@ export function tryIt(eventID) {
     const found = await ask(question);
     if (!found) return;
     results.replaceChildren();
+    const isFragment = found.invalid && !found.rule;
     const features = featuresView(found, (flip) => ask({ ...question, flip }));
-    show(results, verdictView(question.sql, found), h("div", { class: "figures" }, features, h("div", { class: "stack" }, alternativesView(question.sql, found))));
+    show(results, verdictView(question.sql, found), !isFragment && h("div", { class: "figures" }, features, h("div", { class: "stack" }, alternativesView(question.sql, found))));
   });
   // A verdict belongs to the text that was judged.
   function forget() {

@@ -37,8 +37,8 @@ export interface Alert {
   application?: string;
   sql?: string;
   span?: string;
-  /** Which occurrence of span in sql is meant, from 0. */
-  span_index?: number;
+  /** Which occurrence of span in sql is meant, from 1. */
+  span_ordinal?: number;
   score?: number;
 }
 
@@ -73,6 +73,8 @@ export interface Status {
   total: ByVerdict;
   waiting: number;
   dropped_events: number;
+  /** There is a control token, so sessions can be cancelled and closed. */
+  control: boolean;
 }
 
 export interface Traffic {
@@ -114,6 +116,30 @@ export interface Client {
   unusual_hour: boolean;
   first_seen: string;
   last_seen: string;
+}
+
+export interface Session {
+  id: number;
+  backend_pid: number;
+  state: "active" | "queued" | "idle" | "idle in transaction" | "idle in transaction (aborted)";
+  user: string;
+  database: string;
+  address?: string;
+  application?: string;
+  /** The shape of the statement that is active or queued, or of an open transaction's last. */
+  statement?: string;
+  shape?: string;
+  /** The statement's age, or else how long the session has been idle. */
+  state_ms: number;
+  transaction_ms: number;
+  prediction?: EventDetail["prediction"];
+  /** The rules whose slots it holds or, if it is queued, waits for. */
+  throttles?: string[];
+}
+
+export interface Intervention {
+  event: string;
+  session: Session;
 }
 
 export interface SlowShape {
