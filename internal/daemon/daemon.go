@@ -117,8 +117,9 @@ func Start(options Options) (_ *Daemon, failure error) {
 		d.keepLearning(learner)
 	}
 	d.keepState()
-	d.background.run(func(context.Context) {
+	d.background.run(func(ctx context.Context) {
 		d.server.Serve(d.listener)
+		rest(ctx, time.Second) // for the admin port's last requests
 		d.retire()
 	})
 	d.background.run(d.keepTraining)

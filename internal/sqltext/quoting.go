@@ -123,12 +123,14 @@ func (t *Text) swallowsCode(i int) bool {
 	if t.touch(i) && t.At(i+1).IsPlainName() || t.touch(i-1) && (t.At(i-1).IsPlainName() || t.At(i-1).Kind == String) {
 		return true
 	}
-	if !holdsValue.Match(t.Source(t.Tokens[i])) {
+	const enough = 4 << 10
+	name := t.Source(t.Tokens[i])
+	if !bytes.ContainsAny(name, "'=(") || !holdsValue.Match(name[:min(len(name), enough)]) {
 		return false
 	}
 	// Reporting tools name a column after its expression, and then sort by that name.
 	for j := i; j > max(i-aliasReach, 0); j-- {
-		if t.Tokens[j-1].Is(KwAs) && bytes.Equal(t.SQL[t.Tokens[j].Start:t.Tokens[j].End], t.Source(t.Tokens[i])) {
+		if t.Tokens[j-1].Is(KwAs) && bytes.Equal(t.SQL[t.Tokens[j].Start:t.Tokens[j].End], name) {
 			return false
 		}
 	}
