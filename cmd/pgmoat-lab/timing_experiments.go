@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgmoat/pgmoat/internal/lab/measure/timinglab"
-	"github.com/pgmoat/pgmoat/internal/lab/workload/calibrate"
 )
 
 func newTimingMeasureCommand() *cobra.Command {
@@ -43,36 +42,24 @@ func newTimingMeasureCommand() *cobra.Command {
 
 func newTimingLiveCommand() *cobra.Command {
 	var options timinglab.LiveOptions
-	var save string
 	cmd := &cobra.Command{
 		Use:   "live",
-		Short: "Measure a running firewall's predictions for templates that recur with new values",
+		Short: "Measure how many everyday statements with a heavy value are caught before they run",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := checkOutput(save); err != nil {
-				return err
-			}
-			options.Progress = detectorProgress(cmd, "sending queries")
+			options.Progress = detectorProgress(cmd, "sending statements")
 			runs, err := timinglab.Live(cmd.Context(), options)
 			if err != nil {
 				return err
 			}
-			if err := timinglab.WriteLive(cmd.OutOrStdout(), runs, options.Threshold); err != nil || save == "" {
-				return err
-			}
-			var measured []calibrate.Measured
-			for _, run := range runs {
-				measured = append(measured, run.Measured)
-			}
-			return timinglab.Save(save, measured)
+			return timinglab.WriteLive(cmd.OutOrStdout(), runs, options.Threshold)
 		},
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&options.Templates, "templates", 25, "how many templates")
-	flags.IntVar(&options.Queries, "queries", 600, "how many queries")
-	flags.DurationVar(&options.Threshold, "threshold", 200*time.Millisecond, "the rule's min_predicted_time")
-	flags.Uint64Var(&options.Seed, "seed", 1, "seed of the templates and values")
-	flags.StringVar(&save, "save", "", "also write the queries, plans and times to this `file`")
+	flags.IntVar(&options.Runs, "runs", 5, "how many runs, each through a new firewall")
+	flags.IntVar(&options.Statements, "statements", 2000, "the statements in a run")
+	flags.DurationVar(&options.Threshold, "threshold", 25*time.Millisecond, "the rule's min_predicted_time")
+	flags.Uint64Var(&options.Seed, "seed", 1, "seed of the rows and values")
 	return cmd
 }
 
@@ -93,6 +80,6 @@ func newTimingContendCommand() *cobra.Command {
 	}
 	cmd.Flags().IntVar(&options.Reporters, "reporters", 16, "clients that send reports")
 	cmd.Flags().IntVar(&options.Scale, "scale", 8, "pgbench's scale factor")
-	cmd.Flags().DurationVar(&options.Duration, "duration", 8*time.Second, "the length of each of five turns")
+	cmd.Flags().DurationVar(&options.Duration, "duration", 8*time.Second, "the length of each of seven turns")
 	return cmd
 }

@@ -1,5 +1,5 @@
 // Package bench measures pgmoat beside a direct connection, a bare relay and
-// PgBouncer. docs/performance.md gives the method.
+// PgBouncer. docs/measurements.md gives the method.
 package bench
 
 import (
@@ -28,8 +28,10 @@ type Options struct {
 	// Duration is the length of a turn.
 	Duration time.Duration
 	Scale    int
-	// Policy is a file for pgmoat. It cannot be combined with TLS, which needs a policy of its own.
+	// Policy is a file to measure in place of the realistic one. It cannot be combined with TLS, which needs a policy of its own.
 	Policy string
+	// Recordings is a folder of clients' statements.
+	Recordings string
 	// Program is the pgmoat to run, if not the one beside this program.
 	Program string
 	// Beside holds other builds of pgmoat, to be measured too.
@@ -119,8 +121,8 @@ func (c Choice) trials() ([]trial, error) {
 			return nil, fmt.Errorf("there is no workload %q: choose from\n%s", name, WorkloadHelp())
 		}
 		modes := c.Modes
-		if w.transact != nil {
-			modes = Modes[:1] // our own driver sends simple queries
+		if w.driven() {
+			modes = Modes[:1] // our own driver has its own ways
 		}
 		for _, clients := range c.Clients {
 			for _, mode := range modes {

@@ -2,6 +2,8 @@ package bench
 
 import (
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -11,7 +13,11 @@ import (
 )
 
 func TestEveryWorkloadRuns(t *testing.T) {
-	r, err := startRig(t.Context(), Options{Scale: 1, Rounds: 2, Duration: shortestTurn, Program: pgtesting.BuildFirewall(t)}, true)
+	recordings := t.TempDir()
+	if err := os.WriteFile(filepath.Join(recordings, "a.jsonl"), []byte(`{"sql": "SELECT $1::int, $2::int, $1::int"}`+"\n"+`{"sql": "SELECT * FROM missing"}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r, err := startRig(t.Context(), Options{Scale: 1, Rounds: 2, Duration: shortestTurn, Program: pgtesting.BuildFirewall(t), Recordings: recordings}, true)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,7 +31,7 @@ func TestEveryWorkloadRuns(t *testing.T) {
 		// The first takes turns with every contender. The rest need only show that they run.
 		if i == 0 {
 			result, err := r.measure(t.Context(), work)
-			if err != nil || len(result.contenders) != pgmoat+1 || len(result.contenders[pgmoat].turns) != 2 {
+			if err != nil || len(result.contenders) != withRules+1 || len(result.contenders[pgmoat].turns) != 2 {
 				t.Fatalf("%v: %v, %v", work, result, err)
 			}
 		}
@@ -85,7 +91,7 @@ func TestRatiosAreTakenWithinRounds(t *testing.T) {
 func TestEveryGoalCanBeMetAndMissed(t *testing.T) {
 	for _, g := range goals() {
 		for rate, want := range map[float64]bool{100: true, 40: false} {
-			measured, met := g.judge(resultOf([]float64{100}, []float64{90}, []float64{80}, []float64{rate}, []float64{100}))
+			measured, met := g.judge(resultOf([]float64{100}, []float64{90}, []float64{80}, []float64{rate}, []float64{rate}, []float64{100}))
 			if met != want {
 				t.Errorf("%s: at %v a second, %s is met: %v", g.target, rate, measured, met)
 			}

@@ -25,13 +25,26 @@ type driverLoad struct {
 
 func (r *rig) startDriver(ctx context.Context, addr, database string, t trial) (load, error) {
 	url := strings.Replace(r.server.URL(addr, database), "sslmode=disable", "sslmode="+t.sslMode(), 1)
+	transact := t.workload.transact
+	if t.workload.replays {
+		queries, err := r.recorded()
+		if err != nil {
+			return nil, err
+		}
+		transact = func(ctx context.Context, conn *pgconn.PgConn, n int) error {
+			return queries[n%len(queries)].send(ctx, conn)
+		}
+	}
 	l := &driverLoad{done: make([][]transaction, t.clients)}
 	l.pause()
 	for i := range t.clients {
 		conn, err := pgconn.Connect(ctx, url)
 		if err == nil {
-			l.clients.Go(func() error { return l.drive(ctx, conn, t.workload, r.readScale(), &l.done[i]) })
+			l.clients.Go(func() error { return l.drive(ctx, conn, transact, r.readScale(), &l.done[i]) })
 			err = conn.Exec(ctx, t.workload.setup).Close()
+		}
+		if err == nil && t.workload.prepared != "" {
+			_, err = conn.Prepare(ctx, preparedName, t.workload.prepared, nil)
 		}
 		if err != nil {
 			_, other := l.finish()
@@ -41,7 +54,7 @@ func (r *rig) startDriver(ctx context.Context, addr, database string, t trial) (
 	return l, nil
 }
 
-func (l *driverLoad) drive(ctx context.Context, conn *pgconn.PgConn, w *workload, scale int, done *[]transaction) error {
+func (l *driverLoad) drive(ctx context.Context, conn *pgconn.PgConn, transact transactor, scale int, done *[]transaction) error {
 	defer conn.Close(ctx)
 	// Watching a context costs the driver time on each statement, so watch it once.
 	socket, unwatched := conn.Conn(), context.WithoutCancel(ctx)
@@ -53,7 +66,7 @@ func (l *driverLoad) drive(ctx context.Context, conn *pgconn.PgConn, w *workload
 			return nil
 		}
 		sent := time.Now()
-		err := w.transact(unwatched, conn, 1+rand.IntN(scale*accountsPerScale))
+		err := transact(unwatched, conn, 1+rand.IntN(scale*accountsPerScale))
 		end := time.Now()
 		if l.gate.RUnlock(); err != nil {
 			return err

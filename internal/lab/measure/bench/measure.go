@@ -80,7 +80,7 @@ func (r *rig) startLoads(ctx context.Context, t trial, contenders []contender) (
 			return loads, err
 		}
 		start := r.startPgbench
-		if t.workload = c.workload; c.workload.transact != nil {
+		if t.workload = c.workload; c.workload.driven() {
 			start = r.startDriver
 		}
 		l, err := start(ctx, c.addr, database, t)

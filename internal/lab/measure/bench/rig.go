@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -26,6 +28,7 @@ const (
 	relay  // HAProxy in TCP mode, which only copies bytes
 	pgbouncer
 	pgmoat
+	withRules // pgmoat under a realistic policy, or the one that was given
 )
 
 // A target is a way to reach the server.
@@ -56,7 +59,8 @@ type rig struct {
 	server  *pgtest.Server
 	targets []*target
 	// copies counts the databases that have been made for single contenders.
-	copies int
+	copies   int
+	recorded func() ([]recordedQuery, error)
 }
 
 func (t trial) sslMode() string {
@@ -68,10 +72,8 @@ func (t trial) sslMode() string {
 
 func startRig(ctx context.Context, options Options, offerTLS bool) (_ *rig, err error) {
 	r := &rig{Options: options}
-	var firewall pgtest.FirewallOptions
-	if options.Policy != "" {
-		firewall.Args = []string{"--policy", options.Policy}
-	}
+	r.recorded = sync.OnceValues(func() ([]recordedQuery, error) { return r.readRecorded(ctx) })
+	firewall := pgtest.FirewallOptions{Files: map[string]string{"policy.yaml": "version: 1\n"}}
 	var cert, key []byte
 	if offerTLS {
 		if cert, key, err = pgtest.SelfSigned(); err != nil {
@@ -84,7 +86,7 @@ func startRig(ctx context.Context, options Options, offerTLS bool) (_ *rig, err 
 
 	r.server, err = pgtest.Start(ctx, pgtest.Options{TLSCert: cert, TLSKey: key, Settings: map[string]string{
 		"shared_buffers":          "1GB",
-		"max_connections":         strconv.Itoa(maxClients * (6 + len(options.Beside))),
+		"max_connections":         strconv.Itoa(maxClients * (7 + 2*len(options.Beside))),
 		"max_wal_size":            "4GB",
 		"wal_level":               "replica",
 		"autovacuum":              "off",   // it would fall on one target's turn
@@ -131,15 +133,23 @@ func (r *rig) startTargets(ctx context.Context, bouncer pgtest.BouncerOptions, f
 	}
 	add("PgBouncer", front)
 
-	for i, program := range append([]string{r.Program}, r.Beside...) {
-		firewall.Program = program
-		if front, err = pgtest.StartFirewall(ctx, r.server.Addr, firewall); err != nil {
-			return err
+	ruled := firewall
+	ruled.Files = maps.Clone(firewall.Files)
+	if ruled.Files["policy.yaml"] += realisticPolicy; r.Policy != "" {
+		ruled = pgtest.FirewallOptions{Args: []string{"--policy", r.Policy}}
+	}
+	for _, program := range append([]string{r.Program}, r.Beside...) {
+		name := "pgmoat"
+		if len(r.targets) > pgmoat {
+			name = filepath.Clean(program)
 		}
-		if i == 0 {
-			program = "pgmoat"
+		for i, options := range []pgtest.FirewallOptions{firewall, ruled} {
+			options.Program = program
+			if front, err = pgtest.StartFirewall(ctx, r.server.Addr, options); err != nil {
+				return err
+			}
+			add(name+[]string{"", ", with rules"}[i], front)
 		}
-		add(filepath.Clean(program), front)
 	}
 	return nil
 }

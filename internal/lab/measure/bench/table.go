@@ -18,14 +18,17 @@ func goals() []goal {
 	one := func(clients int, workloads ...string) Choice {
 		return Choice{Workloads: workloads, Clients: []int{clients}, Modes: Modes[:1]}
 	}
-	pgbench := func(tls bool) goal {
-		return goal{Choice{[]string{"select", "tpcb"}, []int{16, 64}, Modes, tls}, "at least 1.0x PgBouncer", func(r result) (string, bool) {
-			return fmt.Sprintf("%.2fx (bare relay %.2fx)", r.ratio(pgmoat, pgbouncer), r.ratio(relay, pgbouncer)), r.ratio(pgmoat, pgbouncer) >= 1
+	besideBouncer := func(work Choice, least float64) goal {
+		return goal{work, fmt.Sprintf("at least %.2fx PgBouncer, also with rules", least), func(r result) (string, bool) {
+			plain, ruled := r.ratio(pgmoat, pgbouncer), r.ratio(withRules, pgbouncer)
+			return fmt.Sprintf("%.2fx, %.2fx (bare relay %.2fx, direct %.2fx)", plain, ruled, r.ratio(relay, pgbouncer), r.ratio(direct, pgbouncer)), min(plain, ruled) >= least
 		}}
 	}
 	return []goal{
-		pgbench(false),
-		pgbench(true),
+		besideBouncer(Choice{[]string{"select", "tpcb"}, []int{16, 64}, Modes, false}, 1),
+		besideBouncer(Choice{[]string{"select", "tpcb"}, []int{16}, Modes[:1], true}, 1),
+		besideBouncer(one(16, "pipeline"), 1.15),
+		besideBouncer(one(16, "orm", "in-list", "range", "transaction", "recorded"), 1),
 		{one(1, "select"), "adds no more than PgBouncer, at the median and the 99th percentile", judgeLatency},
 		{one(2, "rows", "copy-out", "copy-in"), "at least 1.4x PgBouncer, or 0.95x direct", func(r result) (string, bool) {
 			bouncer, plain := r.ratio(pgmoat, pgbouncer), r.ratio(pgmoat, direct)

@@ -18,6 +18,7 @@ const (
 
 	accountsPerScale = 100000
 	slowTurns        = 4
+	preparedName     = "work"
 )
 
 // A workload is run by pgbench, or by our own driver where pgbench cannot:
@@ -33,9 +34,14 @@ type workload struct {
 	pgbenchArgs   []string
 	pgbenchScript string
 
-	setup    string // run once on each connection
-	transact func(ctx context.Context, conn *pgconn.PgConn, account int) error
+	// setup is run, and prepared is prepared, once on each connection.
+	setup, prepared string
+	// replays is set if the recordings give the statements.
+	replays  bool
+	transact transactor
 }
+
+type transactor func(ctx context.Context, conn *pgconn.PgConn, account int) error
 
 var workloads = []workload{
 	{name: "select", about: "pgbench's select-only", pgbenchArgs: []string{"--select-only"}},
@@ -44,10 +50,18 @@ var workloads = []workload{
 	{name: "rows", about: "a result of 20,000 rows", slow: true, pgbenchArgs: []string{"--file=-"}, pgbenchScript: "SELECT * FROM bulk;\n"},
 	{name: "copy-out", about: "COPY of 20,000 rows to the client", slow: true, transact: copyOut},
 	{name: "copy-in", about: "COPY of 20,000 rows to the server", slow: true, transact: copyIn, setup: "CREATE TEMP TABLE sink (LIKE bulk) ON COMMIT DELETE ROWS"},
+	{name: "pipeline", about: "200 prepared INSERTs in one batch", transact: pipeline, setup: pipelineSetup, prepared: "INSERT INTO lines VALUES ($1, $2, $3)"},
+	{name: "orm", about: "an ORM's SELECT of 3 kB", transact: orm},
+	{name: "in-list", about: "an IN list of 2,000 numbers", transact: inList},
+	{name: "range", about: "a prepared range of up to 20 rows", transact: shortRange, prepared: "SELECT aid, abalance FROM pgbench_accounts WHERE aid BETWEEN $1 AND $2"},
+	{name: "transaction", about: "a read and two writes between BEGIN and COMMIT", transact: checkout, setup: pipelineSetup},
+	{name: "recorded", about: "the recorded clients' queries that need none of their tables", replays: true},
 	{name: "known-shapes", about: "select-only from our own driver, to compare the next two with", transact: knownShape},
 	{name: "new-shapes", about: "the same, but no two statements have one shape", hostile: true, transact: newShape},
 	{name: "half-blocked", about: "the same, but half of the statements are injections", hostile: true, transact: halfBlocked},
 }
+
+func (w *workload) driven() bool { return w.transact != nil || w.replays }
 
 func workloadNamed(name string) *workload {
 	if i := slices.IndexFunc(workloads, func(w workload) bool { return w.name == name }); i >= 0 {

@@ -21,7 +21,7 @@ import (
 // ContendOptions size the experiment in which pgbench runs beside heavy reports.
 type ContendOptions struct {
 	Reporters, Scale int
-	// Duration is the length of each of the five turns, in whole seconds.
+	// Duration is the length of each turn, in whole seconds.
 	Duration time.Duration
 	// Firewall is the program to run, if not the pgmoat beside this one.
 	Firewall string
@@ -32,7 +32,9 @@ type ContendOptions struct {
 type Turn struct {
 	Name                   string
 	reports, begin, capped bool
-	TPS                    float64
+	// everyday is set if the reports are a statement that has been fast so far.
+	everyday bool
+	TPS      float64
 	// Finished and Refused count the reports. Any other end is an error.
 	Finished, Refused int64
 }
@@ -60,6 +62,8 @@ func Contend(ctx context.Context, options ContendOptions) ([]Turn, error) {
 		{Name: "reports, one slot", reports: true, capped: true},
 		{Name: "reports inside BEGIN, no rule", reports: true, begin: true},
 		{Name: "reports inside BEGIN, one slot", reports: true, begin: true, capped: true},
+		{Name: "an everyday statement turns heavy, no rule", reports: true, everyday: true},
+		{Name: "an everyday statement turns heavy, one slot", reports: true, everyday: true, capped: true},
 	}
 	for i := range turns {
 		options.Progress(i, len(turns))
@@ -112,9 +116,15 @@ func (t *Turn) report(ctx context.Context, url string, scale int, over *atomic.B
 		return err
 	}
 	defer conn.Close(ctx)
+	const report = `SELECT a.bid, count(DISTINCT b.aid), sum(b.abalance) FROM pgbench_accounts a
+		JOIN pgbench_accounts b ON b.aid = a.aid + 1 WHERE a.aid > %d GROUP BY 1`
+	for i := 0; t.everyday && i < 30; i++ {
+		if err := conn.Exec(ctx, fmt.Sprintf(report, scale*100_000-rand.IntN(50))).Close(); err != nil {
+			return err
+		}
+	}
 	for !over.Load() {
-		steps := []string{fmt.Sprintf(`SELECT a.bid, count(DISTINCT b.aid), sum(b.abalance) FROM pgbench_accounts a
-			JOIN pgbench_accounts b ON b.aid = a.aid + 1 WHERE a.aid > %d GROUP BY 1`, rand.IntN(scale*10_000))}
+		steps := []string{fmt.Sprintf(report, rand.IntN(scale*10_000))}
 		if t.begin {
 			steps = []string{"BEGIN", steps[0], "COMMIT"}
 		}
@@ -135,13 +145,13 @@ func (t *Turn) report(ctx context.Context, url string, scale int, over *atomic.B
 // WriteTurns prints the turns for people.
 func WriteTurns(out io.Writer, turns []Turn) error {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "beside pgbench\ttransactions a second\tagainst no rule\treports finished\trefused with 53000")
+	fmt.Fprintln(table, "beside pgbench\ttransactions a second\tagainst no rule\tagainst no reports\treports finished\trefused with 53000")
 	for i, t := range turns {
 		gain := ""
 		if t.reports && t.capped {
 			gain = fmt.Sprintf("%.1fx", t.TPS/turns[i-1].TPS)
 		}
-		fmt.Fprintf(table, "%s\t%.0f\t%s\t%d\t%d\n", t.Name, t.TPS, gain, t.Finished, t.Refused)
+		fmt.Fprintf(table, "%s\t%.0f\t%s\t%.2fx\t%d\t%d\n", t.Name, t.TPS, gain, t.TPS/turns[0].TPS, t.Finished, t.Refused)
 	}
 	return table.Flush()
 }

@@ -89,14 +89,10 @@ func TestAShapeStaysInOneFold(t *testing.T) {
 	}
 }
 
-func TestTheLiveExperimentGetsAPredictionForEachQuery(t *testing.T) {
-	runs, err := Live(t.Context(), LiveOptions{Templates: 2, Queries: 6, Threshold: 200 * time.Millisecond, Firewall: pgtesting.BuildFirewall(t), Progress: noProgress})
-	if err != nil || len(runs) != 6 {
-		t.Fatalf("%d runs, %v", len(runs), err)
-	}
-	for _, run := range runs {
-		if run.Predicted <= 0 || run.MS <= 0 || run.Again <= 0 {
-			t.Errorf("%s: predicted %g, took %g and %g", run.SQL, run.Predicted, run.MS, run.Again)
-		}
+func TestTheLiveExperimentCountsWhatARuleMatches(t *testing.T) {
+	// Every statement takes over twice this threshold, and is predicted to.
+	runs, err := Live(t.Context(), LiveOptions{Runs: 1, Statements: 21, Threshold: time.Microsecond, Firewall: pgtesting.BuildFirewall(t), Progress: noProgress})
+	if err != nil || len(runs) != 1 || runs[0].Heavy != 21 || runs[0].Caught < 15 {
+		t.Fatalf("%+v, %v", runs, err)
 	}
 }
