@@ -13,9 +13,8 @@ type Attempt struct {
 	// Gauges and Thresholds, if the caller sets them, let the values become familiar.
 	Gauges     Gauges
 	Thresholds Thresholds
-	// Unmeasured is set by a caller who knows that the run's time will not be that of
-	// its work, as when a lock is in the way.
-	Unmeasured bool
+	// MetLock is set by a caller who knows that a lock is in the run's way, so that its time is not learned.
+	MetLock bool
 
 	record  *Record
 	run     run
@@ -174,7 +173,7 @@ func (r *Record) Surprise(g *Gauges, t Thresholds) {
 
 // Finish adds an attempt's run. It is quick, and waits for nothing slow.
 func (p *Predictor) Finish(a *Attempt, took time.Duration, cutShort bool) {
-	if a.Unmeasured {
+	if a.MetLock {
 		return
 	}
 	r, was := a.record, a.Estimate

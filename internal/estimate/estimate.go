@@ -83,6 +83,8 @@ type Estimate struct {
 	Measure Measure
 	// Fetches is the first cursor that it fetches from, or nil.
 	Fetches *Cursor
+	// record is the history that a close look rests on.
+	record *timing.Record
 }
 
 // Begin takes the next message, and returns the kinds of statement that it runs under a name.
@@ -136,7 +138,7 @@ func (w *Work) onlyQuery() *part {
 
 // End lets go of the message.
 func (e *Estimator) End() {
-	const kept = 8
+	const kept = 32
 	if e.message, e.Plan = (Message{}), nil; len(e.jobs)+len(e.declared)+len(e.cuts) > kept {
 		e.jobs, e.declared, e.cuts = nil, nil, nil
 	}

@@ -36,30 +36,29 @@ func (e *Estimator) Predict(want Want, out *Estimate) error {
 	for out.Fetches = range e.Fetched {
 		break
 	}
-	if only := &e.jobs[0]; len(e.jobs) == 1 && only.cursor != nil {
-		if record := only.cursor.attempt.Record(); want.Trial && only.cursor.running.Load() == 0 {
-			only.cursor.attempt = e.Predictor.BeginTrial(record, timing.Values{})
+	switch only := &e.jobs[0]; {
+	case len(e.jobs) == 1 && only.cursor != nil:
+		if out.record = only.cursor.attempt.Record(); want.Trial && only.cursor.running.Load() == 0 {
+			only.cursor.attempt = e.Predictor.BeginTrial(out.record, timing.Values{})
 		}
 		out.Estimate, out.Measure = only.cursor.remainder(), Measure{Cursor: only.cursor, toEnd: only.toEnd}
 		return nil
-	}
-	attempt := new(timing.Attempt)
-	if err := look.attempt(attempt, e.record(), e.jobs); err != nil {
+	case len(e.jobs) == 1 && only.kind == declares:
+		// Inside a transaction a held cursor runs only at commit, so its own time says nothing.
+		held := &e.declared[0].cursor.attempt
+		err := look.attempt(held, e.record(), e.jobs)
+		out.Estimate, out.record, *held = held.Estimate, held.Record(), timing.Attempt{}
 		return err
 	}
-	// Inside a transaction a held cursor runs only at commit, so its own time says nothing.
-	attempt.Unmeasured = attempt.Unmeasured || len(e.jobs) == 1 && e.jobs[0].kind == declares
-	out.Estimate, out.Measure = attempt.Estimate, Measure{attempt: attempt}
-	return nil
+	attempt := new(timing.Attempt)
+	err := look.attempt(attempt, e.record(), e.jobs)
+	out.Estimate, out.record, out.Measure = attempt.Estimate, attempt.Record(), Measure{attempt: attempt}
+	return err
 }
 
 // TrialDue is told of a message that is blocked on its history: see [timing.Predictor.TrialDue].
 func (e *Estimator) TrialDue(of *Estimate) bool {
-	attempt := of.Measure.attempt
-	if of.Measure.Cursor != nil {
-		attempt = &of.Measure.Cursor.attempt
-	}
-	return attempt != nil && e.Wire != nil && e.Predictor.TrialDue(attempt.Record(), of.Time)
+	return of.record != nil && e.Wire != nil && e.Predictor.TrialDue(of.record, of.Time)
 }
 
 // closeLook is one call of Predict.

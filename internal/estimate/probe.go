@@ -57,7 +57,7 @@ func (c *closeLook) plan(a *timing.Attempt, j *job) (plan *timing.Plan, _ error)
 		return nil, nil
 	}
 	output, err := c.probe(append([]byte(explain), sql...), c.message.Bound)
-	if a.Unmeasured = a.Unmeasured || errors.Is(err, proxy.ErrLocked); err == nil {
+	if a.MetLock = a.MetLock || errors.Is(err, proxy.ErrLocked); err == nil {
 		plan, _ = timing.ParsePlan(c.message.Dialect.Encoding.Decode(new([]byte), output))
 	}
 	return plan, c.cancelled
