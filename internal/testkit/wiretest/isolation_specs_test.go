@@ -28,7 +28,7 @@ func TestIsolationSpecsPrintTheSameThroughTheREADMEsPolicy(t *testing.T) {
 	}
 	pgxs := must(exec.CommandContext(t.Context(), server.Program("pg_config"), "--pgxs").Output())
 	tester := filepath.Join(filepath.Dir(strings.TrimSpace(string(pgxs))), "../test/isolation/isolationtester")
-	monitor := readmePolicy(t)
+	monitor := blockIn("README.md", "yaml")
 	firewalls := map[string]*daemontest.Firewall{
 		"monitoring": daemontest.Start(t, server.Addr, monitor),
 		"enforcing":  daemontest.Start(t, server.Addr, strings.Replace(monitor, "mode: monitor", "mode: enforce", 1)),

@@ -1,19 +1,11 @@
 package wiretest
 
 import (
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/pgmoat/pgmoat/internal/testkit/daemontest"
 )
-
-func readmePolicy(t *testing.T) string {
-	t.Helper()
-	_, policy, _ := strings.Cut(string(must(os.ReadFile("../../../README.md"))), "```yaml\n")
-	policy, _, _ = strings.Cut(policy, "```")
-	return policy
-}
 
 // finish reads up to the next ReadyForQuery, and returns the replies but for rows and acknowledgements.
 func (c *rawClient) finish() string {
@@ -37,7 +29,7 @@ func (c *rawClient) do(sql, replies string) {
 
 func TestWriteSkewFailsAsItDoesDirectly(t *testing.T) {
 	t.Parallel()
-	s := newStack(t, strings.Replace(readmePolicy(t), "[reporting]", "['*']", 1))
+	s := newStack(t, strings.Replace(blockIn("README.md", "yaml"), "[reporting]", "['*']", 1))
 	const count = "SELECT count(*) FROM users WHERE name <> 'off'"
 	for name, begin := range map[string]func(*rawClient){
 		"BEGIN, then the query": func(c *rawClient) {
