@@ -84,9 +84,9 @@ type matcher struct {
 	every bool
 	// excuses is the `when` beside an `unless` of a rule on statements.
 	excuses *matcher
-	// trustsKnown and catchesSplices let the baseline overrule the score.
-	trustsKnown, catchesSplices bool
-	searchPath                  []string
+	// trustsKnown lets the baseline overrule the score.
+	trustsKnown bool
+	searchPath  []string
 }
 
 func newMatcher(c conditions, every bool, searchPath []string) matcher {
@@ -177,7 +177,7 @@ func (m *matcher) scoreHolds(f *Facts) bool {
 	if m.trustsKnown && f.Known == True {
 		return false
 	}
-	return f.Score >= *m.MinInjectionScore || m.catchesSplices && f.Spliced
+	return f.Score >= *m.MinInjectionScore
 }
 
 func (m *matcher) requireText(v *verdict, f *Facts) {

@@ -55,7 +55,6 @@ func TestDecide(t *testing.T) {
 		{"middling", defaults, Facts{Score: 0.5}, "log suspicious"},
 		{"attack", defaults, Facts{Score: 0.8}, "block injection suspicious"},
 		{"known shape", defaults, Facts{Score: 1, Known: True}, "allow"},
-		{"spliced shape", defaults, Facts{Known: False, Spliced: true}, "block injection"},
 		{"slow", defaults, Facts{HasPrediction: true, Predicted: 5 * time.Second}, "log toxic"},
 		{"unreadable", defaults, Facts{Unreadable: true}, "block injection? suspicious?"},
 		{"monitor", "mode: monitor\nrules: [{name: injection, mode: enforce}]", Facts{Score: 1}, "log/block injection suspicious"},

@@ -72,8 +72,6 @@ type Facts struct {
 
 	// Known says whether the baseline trusts the shape for this role.
 	Known Truth
-	// Spliced means that it is a known shape with tokens spliced in at a value.
-	Spliced bool
 
 	Predicted     time.Duration
 	HasPrediction bool

@@ -221,7 +221,6 @@ func (e *ruleEntry) build(searchPath []string) *Rule {
 		}
 	}
 	r.when.trustsKnown = e.Name == InjectionRule || e.Name == SuspiciousRule
-	r.when.catchesSplices = e.Name == InjectionRule
 	for _, c := range e.Unless {
 		unless := newMatcher(c, true, searchPath)
 		unless.excuses = &r.when

@@ -21,6 +21,7 @@ type Settings struct {
 	Model             string        `yaml:"model"`
 	SecondOpinion     SecondOpinion `yaml:"second_opinion"`
 	Login             Login         `yaml:"login"`
+	Profile           Profile       `yaml:"profile"`
 	AllowPlaintext    bool          `yaml:"allow_plaintext"`
 	AllowPasswordless bool          `yaml:"allow_passwordless"`
 	TLS               TLS           `yaml:"tls"`
@@ -58,6 +59,11 @@ func (l Login) String() string { return logins[l] }
 
 // UnmarshalText reads a way to log in.
 func (l *Login) UnmarshalText(text []byte) error { return choose(l, text, logins) }
+
+// Profile says whether pgmoat learns each role's usual statements, and compares new ones with them.
+type Profile struct {
+	Enabled bool `yaml:"enabled"`
+}
 
 // TLS is the certificate that clients see.
 type TLS struct {
@@ -172,6 +178,7 @@ func defaultSettings() Settings {
 		Events:    Events{Output: "stdout"},
 		Timing:    Timing{Probe: true, ProbeTimeout: time.Second},
 		Behaviour: defaultWatch(),
+		Profile:   Profile{Enabled: true},
 		Limits: Resources{
 			Connections: 10_000, ConnectionsPerAddress: 10_000, Logins: 32, LoginTimeout: time.Minute,
 			StatementSize: 64 << 20, BufferedBytes: 1 << 30, PreparedStatements: 50_000,

@@ -21,6 +21,9 @@ upstream: 127.0.0.1:5432
 # monitor logs what would be done and stops nothing. Start with it in production.
 mode: enforce
 
+# pgmoat learns each role's usual statements, and blocks input that breaks out of them.
+#profile: {enabled: false}
+
 # Shapes that each role is known to send, from `pgmoat learn` or `serve --learn`.
 #baseline: baseline.yaml
 

@@ -45,7 +45,6 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newDemoCommand(),
 		newBenchCommand(),
-		newBaselineCommand(),
 		newDetectorCommand(),
 		newProfileCommand(),
 		newTimingCommand(),

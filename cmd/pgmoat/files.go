@@ -40,6 +40,7 @@ func (f *statementFiles) addFlags(flags *pflag.FlagSet) {
 func (f *statementFiles) input(record *stmtfile.Record) guard.Input {
 	return guard.Input{
 		SQL: record.SQL, Dialect: record.Dialect, Took: time.Duration(record.MS * float64(time.Millisecond)),
+		InOrder: record.Origin != stmtfile.FromScript, Connection: record.Connection,
 		User: cmp.Or(record.User, f.user), Database: cmp.Or(record.Database, f.database), Address: cmp.Or(record.Address, f.address),
 	}
 }

@@ -1,7 +1,7 @@
 // Package baseline keeps the shapes that each role is known to send. A [Set] is
 // the contents of a file, a [Learner] adds to one from live traffic, and an
-// [Index] answers whether a statement is known, or is a known one with tokens
-// spliced in. Nothing here holds a value from a statement.
+// [Index] answers whether a statement is known. Nothing here holds a value from
+// a statement.
 package baseline
 
 import (

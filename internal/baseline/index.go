@@ -2,10 +2,10 @@ package baseline
 
 import (
 	"hash/maphash"
-	"iter"
 	"slices"
 	"strings"
 
+	"github.com/pgmoat/pgmoat/internal/profile"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -19,15 +19,19 @@ type Index struct {
 }
 
 // Role is what one role is known to send.
-type Role struct{ tables []*table }
+type Role struct {
+	tables []*table
+	// Seeds are its shapes, for the profile to compare new texts with.
+	Seeds []*profile.Seeds
+}
 
 // table holds the shapes filed under one role's name.
 type table struct {
 	ids map[sqltext.ShapeID]struct{}
-	// digests is sorted. For each input in each shape it holds the text before
-	// it, the text after it, and the two together. It also holds the habits,
-	// and each whole shape.
-	digests []digest
+	// variants holds each shape's digest, which is the same for all its variants.
+	variants  map[digest]struct{}
+	generated generatedNames
+	seeds     *profile.Seeds
 }
 
 // digest stands for a run of words. Its seed is random, so that nobody can aim for a collision.
@@ -35,26 +39,7 @@ type digest uint64
 
 var seed = maphash.MakeSeed()
 
-// The first word of each kind of digest.
-const (
-	beforeValue digest = iota
-	afterValue
-	habit
-	wholeShape
-)
-
-func (d digest) add(word string) digest {
-	return digest(maphash.Comparable(seed, [2]uint64{uint64(d), maphash.String(seed, word)}))
-}
-
-// addToken passes over what a condition gives, which an attack changes even
-// outside its own tokens.
-func (d digest) addToken(word string) digest {
-	if isTruth(word) {
-		return d
-	}
-	return d.add(word)
-}
+func digestOf(word string) digest { return digest(maphash.String(seed, word)) }
 
 func around(before, after digest) digest {
 	return digest(maphash.Comparable(seed, [2]digest{before, after}))
@@ -72,79 +57,61 @@ var alwaysKnown = func() *table {
 
 // NewIndex indexes the trusted shapes of a set.
 func NewIndex(s *Set) *Index {
-	tables := map[string]*table{}
-	x := &Index{roles: map[string]*Role{}, others: &Role{}, unknown: &Role{}}
+	x, trusted := &Index{roles: map[string]*Role{}}, map[string][]Entry{}
 	for _, e := range s.entries {
-		if e.Flag != "" {
-			continue
+		if e.Flag == "" && !standsForAny(e.Text) {
+			trusted[e.Role] = append(trusted[e.Role], e)
+			x.count++
 		}
-		if tables[e.Role] == nil {
-			tables[e.Role] = &table{ids: map[sqltext.ShapeID]struct{}{}}
-		}
-		tables[e.Role].add(e)
-		x.count++
 	}
-	if shared := tables[AnyRole]; shared != nil {
-		x.others.tables = []*table{shared}
+	tables, all := map[string]*table{}, []*table{alwaysKnown}
+	for name, entries := range trusted {
+		tables[name] = newTable(entries)
+		all = append(all, tables[name])
 	}
-	x.others.tables = append(x.others.tables, alwaysKnown)
+	x.others, x.unknown = newRole(tables[AnyRole], alwaysKnown), newRole(all...)
 	for name, t := range tables {
-		slices.Sort(t.digests)
-		t.digests = slices.Clone(slices.Compact(t.digests))
-		x.roles[name] = &Role{append([]*table{t}, x.others.tables...)}
-		x.unknown.tables = append(x.unknown.tables, t)
+		x.roles[name] = newRole(t, tables[AnyRole], alwaysKnown)
 	}
-	x.unknown.tables = append(x.unknown.tables, alwaysKnown)
 	return x
 }
 
-func (t *table) add(e Entry) {
-	t.ids[e.ID] = struct{}{}
-	words := strings.Fields(e.Text)
-	befores, afters := make([]digest, len(words)+1), make([]digest, len(words)+1)
-	before := newUnordered(beforeValue)
-	afters[len(words)] = afterValue
-	for i, word := range words {
-		j := len(words) - 1 - i
-		before.addToken(word)
-		befores[i+1], afters[j] = before.digest(), afters[j+1].addToken(words[j])
-		if signAt(words, i) != noSign {
-			t.digests = append(t.digests, habitAt(words, i))
-		}
-	}
-	t.digests = append(t.digests, wholeDigest(words))
-	for from, to := range inputs(words) {
-		t.digests = append(t.digests, befores[from], afters[to], around(befores[from], afters[to]))
-	}
+// standsForAny reports whether a shape was cut short by damaged quoting, so that any rest would match it.
+func standsForAny(shape string) bool {
+	return strings.HasSuffix(shape, "...") || strings.Contains(shape, " ... ")
 }
 
-// inputs yields the runs of words that an application may have taken from a
-// request: its values, and the columns and directions that it sorts by.
-func inputs(words []string) iter.Seq2[int, int] {
-	return func(yield func(from, to int) bool) {
-		sorting := false
-		for i, word := range words {
-			switch before := at(words, i-1); {
-			case word == "by":
-				sorting = before == "order" || before == "group"
-			case word == sqltext.ShapeValue:
-				if !yield(i, i+1) {
-					return
-				}
-			case sorting && (before == "by" || before == ","):
-				end := i + 1
-				for at(words, end) == "." {
-					end = min(end+2, len(words))
-				}
-				directed := at(words, end) == "asc" || at(words, end) == "desc"
-				if !yield(i, end) || directed && !yield(i, end+1) {
-					return
-				}
-			case word == "select" || word == "limit" || word == "returning" || word == ";":
-				sorting = false
-			}
+func newRole(tables ...*table) *Role {
+	r := new(Role)
+	for _, t := range tables {
+		if t == nil || slices.Contains(r.tables, t) {
+			continue
+		}
+		if r.tables = append(r.tables, t); t.seeds != nil {
+			r.Seeds = append(r.Seeds, t.seeds)
 		}
 	}
+	return r
+}
+
+func newTable(entries []Entry) *table {
+	t := &table{ids: map[sqltext.ShapeID]struct{}{}, variants: map[digest]struct{}{}, generated: generatedNames{}}
+	var shapes []string
+	for _, e := range entries {
+		if t.ids[e.ID] = struct{}{}; e.Text != "" {
+			shapes = append(shapes, e.Text)
+			t.generated.learn(e.Text)
+		}
+	}
+	for _, shape := range shapes {
+		// A chain that grows with the data may also shrink to one test.
+		words := t.generated.mask(strings.Fields(shape))
+		for _, keep := range [...]int{2, 1} {
+			t.variants[unorderedDigest(foldChains(words, keep))] = struct{}{}
+		}
+	}
+	t.seeds = profile.NewSeeds(shapes)
+	return t
 }
 
 // Len counts the trusted shapes.
@@ -171,15 +138,14 @@ func (r *Role) Knows(id sqltext.ShapeID) bool {
 	return false
 }
 
-// KnowsInAnotherOrder reports whether a shape differs from a trusted one only in
-// the order of its columns.
-func (r *Role) KnowsInAnotherOrder(shape string) bool {
-	return len(shape) <= maxShapeBytes && r.holds(wholeDigest(strings.Fields(shape)))
-}
-
-func (r *Role) holds(d digest) bool {
-	return slices.ContainsFunc(r.tables, func(t *table) bool {
-		_, found := slices.BinarySearch(t.digests, d)
-		return found
+// KnowsVariant reports whether a shape differs from a trusted one only in the order
+// of its columns, the length of its chains of tests, or the random parts of its names.
+func (r *Role) KnowsVariant(shape string) bool {
+	return shape != "" && slices.ContainsFunc(r.tables, func(t *table) bool {
+		if len(t.variants) == 0 {
+			return false
+		}
+		_, ok := t.variants[unorderedDigest(foldChains(t.generated.mask(strings.Fields(shape)), 2))]
+		return ok
 	})
 }

@@ -20,8 +20,6 @@ type bracket struct {
 	verb string
 }
 
-func newUnordered(kind digest) *unordered { return &unordered{brackets: []bracket{{outer: kind}}} }
-
 func (b *bracket) take(part digest) {
 	if b.inList {
 		b.item = around(b.item, part)
@@ -81,23 +79,15 @@ func (u *unordered) add(word string) {
 	if opensList {
 		b.endList()
 	}
-	b.take(digest(0).add(word))
+	b.take(digestOf(word))
 	b.inList = b.inList || opensList
 }
 
-// wholeDigest covers all of a shape.
-func wholeDigest(words []string) digest {
-	u := newUnordered(wholeShape)
+func unorderedDigest(words []string) digest {
+	u := &unordered{brackets: []bracket{{}}}
 	for _, word := range words {
 		u.add(word)
 	}
 	u.add(";")
 	return u.digest()
-}
-
-// addToken is add for a search: see [digest.addToken].
-func (u *unordered) addToken(word string) {
-	if !isTruth(word) {
-		u.add(word)
-	}
 }

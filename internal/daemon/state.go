@@ -27,11 +27,19 @@ func (d *Daemon) openState() (err error) {
 		return fmt.Errorf("state: %w: name a folder that pgmoat may read and write", err)
 	}
 	// Nor is a bad file.
-	if err := d.guard.Tracker().Load(d.behaviourFile()); err != nil {
-		_ = os.Rename(d.behaviourFile(), d.behaviourFile()+".unread") // or else the next save reports the trouble
-		log.Warn("clients' behaviour will be learned again, and the file now ends in .unread: " + err.Error())
-	}
+	d.loadState("clients' behaviour", behaviourFile, d.guard.Tracker().Load)
+	d.loadState("the profile", profileFile, d.guard.Profile().Load)
 	return nil
+}
+
+const behaviourFile, profileFile = "behaviour.json", "profile.json"
+
+func (d *Daemon) loadState(what, name string, load func(path string) error) {
+	path := d.stateFile(name)
+	if err := load(path); err != nil {
+		_ = os.Rename(path, path+".unread") // or else the next save reports the trouble
+		d.options.Diagnostics.Warn(what + " will be learned again, and the file now ends in .unread: " + err.Error())
+	}
 }
 
 func isDiskFull(err error) bool {
@@ -71,8 +79,8 @@ func openLearner(path string) (*baseline.Learner, error) {
 	return learner, nil
 }
 
-func (d *Daemon) behaviourFile() string {
-	return filepath.Join(d.initial.settings().State, "behaviour.json")
+func (d *Daemon) stateFile(name string) string {
+	return filepath.Join(d.initial.settings().State, name)
 }
 
 // keepState starts all that writes to the state folder. An upgrade stops it.
@@ -81,7 +89,8 @@ func (d *Daemon) keepState() {
 		return
 	}
 	d.keepSaving(&d.stateWriters, "run times", time.Second, d.runTimes.Save)
-	d.keepSaving(&d.stateWriters, "clients' habits", time.Minute, func() error { return d.guard.Tracker().Save(d.behaviourFile()) })
+	d.keepSaving(&d.stateWriters, "clients' habits", time.Minute, func() error { return d.guard.Tracker().Save(d.stateFile(behaviourFile)) })
+	d.keepSaving(&d.stateWriters, "usual statements", 10*time.Second, func() error { return d.guard.Profile().Save(d.stateFile(profileFile)) })
 }
 
 // keepLearning outlasts an upgrade, because processes merge their shapes into the file.

@@ -55,7 +55,7 @@ func ecsEvent(o object, e numbered) {
 		categories, types = []string{"configuration"}, []string{"change"}
 	case e.Client == nil:
 		categories, types = []string{"process"}, []string{"info"}
-	case e.Action == IncidentClosed:
+	case e.Action == IncidentClosed || e.Action == StatementInjectable:
 		types = []string{"info"}
 	case e.Denied():
 		types[0] = "denied"

@@ -41,6 +41,8 @@ const (
 	ModelDistrusted   Action = "model-distrusted"
 	ModelTrusted      Action = "model-trusted"
 	EventsDropped     Action = "events-dropped"
+
+	StatementInjectable Action = "statement-injectable"
 )
 
 // Event is one entry. It holds no literal, comment or bound value unless the
@@ -97,7 +99,7 @@ type Statement struct {
 	// ShapeText is empty for a shape that is too long for the log.
 	ShapeText string
 	Score     float64
-	// DecidedBy is the model that gave the score: forest or network.
+	// DecidedBy is the model that gave the score: forest, network or profile.
 	DecidedBy string
 	// Injection is set if the rule rests on the score. Span is then the masked suspect part.
 	Injection bool
@@ -106,6 +108,10 @@ type Statement struct {
 	Reasons []string
 	// SpanOrdinal says which occurrence in Text is meant, from 1. It is 0 if that is not known.
 	SpanOrdinal int
+	// Usual is the shape of the statement that this one breaks out of.
+	Usual string
+	// Place is where a StatementInjectable takes input. Its Text is that statement's shape.
+	Place string
 	// Allow is the policy line that would let this shape pass the rule, and AllowCommand adds it.
 	Allow, AllowCommand string
 
@@ -136,7 +142,9 @@ func (e *Event) AboutConnection() bool {
 // Undelayed reports whether a statement passed through a throttle without waiting.
 func (e *Event) Undelayed() bool { return e.Action == QueryThrottled && e.Duration == 0 && !e.Denied() }
 
-func (e *Event) isAlert() bool { return e.Rule != "" || e.Behaviour != "" || e.Incident != nil }
+func (e *Event) isAlert() bool {
+	return e.Rule != "" || e.Behaviour != "" || e.Incident != nil || e.Action == StatementInjectable
+}
 
 // severity is on OCSF's scale, which ECS leaves to the producer.
 type severity int
@@ -153,7 +161,7 @@ func (e *Event) severity() severity {
 	switch {
 	case e.Failed || stops && e.Statement != nil && e.Statement.Injection:
 		return high
-	case stops || e.Incident != nil && e.Incident.Ran > 0:
+	case stops || e.Action == StatementInjectable || e.Incident != nil && e.Incident.Ran > 0:
 		return medium
 	case e.Client != nil && !e.Undelayed():
 		return low
@@ -170,6 +178,7 @@ func (e *Event) shortened(limit int) *Event {
 	}
 	s := *e.Statement
 	s.Text, s.Span, s.Tags = Cut(s.Text, limit), Cut(s.Span, limit), maps.Clone(s.Tags)
+	s.Usual, s.Place = Cut(s.Usual, limit), Cut(s.Place, limit)
 	for name, value := range s.Tags {
 		s.Tags[name] = Cut(value, limit)
 	}

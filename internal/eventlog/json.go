@@ -159,6 +159,8 @@ func statementFields(o object, s *Statement) {
 	}
 	o.text("decided_by", s.DecidedBy)
 	o.text("span", s.Span)
+	o.text("usual", s.Usual)
+	o.text("place", s.Place)
 	o.list("reasons", s.Reasons...)
 	o.text("allow", s.Allow)
 	o.text("allow_command", s.AllowCommand)

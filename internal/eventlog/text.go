@@ -33,6 +33,8 @@ func appendText(line []byte, e numbered) []byte {
 		}
 		field("sql", s.Text)
 		field("suspect", s.Span)
+		field("usual", s.Usual)
+		field("place", s.Place)
 		if len(s.Reasons) > 1 {
 			field("also", strings.Join(s.Reasons[1:], "; "))
 		}

@@ -34,6 +34,8 @@ type Verdict struct {
 	Rule   string   `json:"rule,omitempty"`
 	Rules  []string `json:"rules"`
 	Reason string   `json:"reason,omitempty"`
+	// Usual is the statement that this one breaks out of, if the profile knows of any.
+	Usual string `json:"usual,omitempty"`
 	// Allow is the policy line that would let the shape pass Rule.
 	Allow string `json:"allow,omitempty"`
 	// AllowCommand adds that exception to the policy.
@@ -55,9 +57,9 @@ type Judgement struct {
 	Verdict
 	// Unread is set if the text was too large to be read.
 	Unread bool
-	// Suspect is set if a rule matched for the score or for a splice.
+	// Suspect is set if a rule matched for the score.
 	Suspect bool
-	// Splice is what was put into one of the baseline's shapes. It is empty if nothing was.
+	// Splice is what was put into the usual statement. It is empty if nothing was.
 	Splice Span
 	// ActionAt returns what full enforcement would do if only the score were another.
 	ActionAt func(score float64) policy.Action
@@ -98,7 +100,7 @@ type ModelName struct {
 	Kind    string `json:"kind"`
 	Hash    string `json:"hash"`
 	Shipped bool   `json:"shipped"`
-	// DecidedBy is "forest" or "network".
+	// DecidedBy is "forest", "network" or "profile".
 	DecidedBy string `json:"decided_by,omitempty"`
 }
 
@@ -152,7 +154,9 @@ func (x *Explainer) Explain(judge Judge, sql []byte, flip ...string) (*Explanati
 		e.Note = "the statement is too large to be read"
 		return e, nil
 	}
-	e.Model.DecidedBy = r.result.DecidedBy.String()
+	if e.Model.DecidedBy = r.result.DecidedBy.String(); judged.Usual != "" && judged.Score > r.result.Score {
+		e.Model.DecidedBy = "profile"
+	}
 	flipper := newFlipper(x.model, &r, judged.ActionAt)
 	e.Features = flipper.features()
 	if e.Flips, e.FlipsFound = flipper.flips(); len(flipped) > 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/estimate"
+	"github.com/pgmoat/pgmoat/internal/profile"
 	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
@@ -28,6 +29,7 @@ type analysis struct {
 	shape      sqltext.ShapeID
 	score      float64
 	contents
+	form profile.Form
 	// runs holds those that serve for any text with this analysis, and parsed the one for its Parse.
 	runs   [sharedRuns]atomic.Pointer[run]
 	parsed atomic.Pointer[run]
@@ -39,7 +41,7 @@ type analysis struct {
 
 	description atomic.Pointer[description]
 	structure   atomic.Pointer[policy.Structure]
-	splice      atomic.Pointer[spliceCheck]
+	variant     atomic.Pointer[variant]
 	prepared    atomic.Pointer[preparedText]
 	// writesNoAmount is set once the text is known to write no column whose value a rule limits.
 	writesNoAmount atomic.Bool
@@ -113,8 +115,7 @@ func (r *Rules) analyseAfresh(in source) *analysis {
 	} else {
 		a.unreadable = lexed(in, func(s *scratch) {
 			a.take(r.Model.Score(&s.text, &s.detector))
-			s.out = s.text.AppendShape(s.out[:0])
-			a.name(s.out, s.text.SetsWordValue())
+			a.shapeAndForm(s)
 			a.add(&s.text)
 			a.values = a.work.Read(&s.text)
 		})
@@ -174,6 +175,7 @@ func (r *Rules) analyseChunks(a *analysis, in source) {
 					head = t.SQL[:end]
 				}
 				a.work.Read(t)
+				a.shapeAndForm(s) // the whole script's shape replaces this one
 			}
 		})
 		if a.unreadable != nil {

@@ -29,51 +29,28 @@ func (r *Rules) loadBaseline() error {
 	return nil
 }
 
-// spliceCheck is how an analysed text, whose id a role lacks, relates to that role's shapes.
-type spliceCheck struct {
-	role *baseline.Role
-	// reordered is set if it is one of them with its columns in another order.
-	reordered bool
-	// reason is empty unless it is one of them with a splice.
-	reason string
-	// span is what was spliced in, masked.
-	span string
+// variant says whether an analysed text, whose id a role lacks, is a variant of one of its shapes.
+type variant struct {
+	role  *baseline.Role
+	known bool
 }
 
-// consultBaseline adds the facts that the role's known shapes give.
+// consultBaseline notes whether the role is known to send the shape.
 func (j *judge) consultBaseline() {
-	if j.splice = nil; j.rules.Baseline == nil || j.facts.Unreadable {
+	if j.rules.Baseline == nil || j.facts.Unreadable {
 		return
 	}
-	role := j.rules.Baseline.Role(j.facts.User)
-	if j.facts.Known = policy.TruthOf(role.Knows(j.analysis.shape)); j.facts.Known == policy.True {
-		return
+	a, role := j.analysis, j.rules.Baseline.Role(j.facts.User)
+	known := role.Knows(a.shape)
+	if !known {
+		v := a.variant.Load()
+		if v == nil || v.role != role {
+			v = &variant{role, role.KnowsVariant(a.shapeText)}
+			a.variant.Store(v)
+		}
+		known = v.known
 	}
-	if j.splice = j.analysis.splice.Load(); j.splice == nil || j.splice.role != role {
-		j.splice = j.checkSplice(role)
-	}
-	j.facts.Known, j.facts.Spliced = policy.TruthOf(j.splice.reordered), j.splice.reason != ""
-}
-
-func (j *judge) checkSplice(role *baseline.Role) *spliceCheck {
-	if role.KnowsInAnotherOrder(j.analysis.shapeText) {
-		check := &spliceCheck{role: role, reordered: true}
-		j.analysis.splice.Store(check)
-		return check
-	}
-	s := takeScratch(j.source.sql)
-	defer releaseScratch(s, j.source.sql)
-	t, check := &s.text, &spliceCheck{role: role}
-	if t.Lex(j.source.sql, j.source.dialect) != nil {
-		return check
-	}
-	if splice, found := role.FindSplice(t, j.analysis.score); found {
-		check.reason, check.span = splice.Reason, s.maskedSpan(splice.Start, splice.End)
-	}
-	if j.analysis.covers(t) {
-		j.analysis.splice.Store(check)
-	}
-	return check
+	j.facts.Known = policy.TruthOf(known)
 }
 
 // lesson returns the last statement as a baseline would hold it. Learning must
@@ -83,8 +60,8 @@ func (j *judge) lesson() baseline.Entry {
 	e := baseline.Entry{Role: j.facts.User, ID: j.analysis.shape, Text: j.analysis.shapeText}
 	switch f := &j.facts; {
 	case f.Known == policy.True:
-	case f.Spliced:
-		e.Flag = j.splice.reason
+	case j.news != nil && j.news.Score >= detector.BlockThreshold:
+		e.Flag = j.news.Reason
 	case f.Score >= detector.BlockThreshold:
 		e.Flag = ScoreFlag(f.Score, j.analysis.finding)
 	case j.decision.Action == policy.Block && !f.HasPrediction && !f.HasPlan:
@@ -104,7 +81,7 @@ func ScoreFlag(score float64, finding string) string {
 // Lesson returns an input as a baseline would hold it, or false if it cannot be
 // read. Its run time plays no part.
 func (c *Checker) Lesson(in Input) (baseline.Entry, bool) {
-	if !c.readInput(&in) || c.facts.Unreadable {
+	if in.InOrder = false; !c.readInput(&in) || c.facts.Unreadable {
 		return baseline.Entry{}, false
 	}
 	c.weigh()

@@ -42,7 +42,7 @@ func newAnalysisCache(maxBytes int64) *analysisCache {
 		MaximumWeight: uint64(maxBytes),
 		// The key counts again for the masked text that an event may add.
 		Weigher: func(key string, a *analysis) uint32 {
-			return uint32(entryBytes + 2*len(key) + len(a.shapeText) + a.work.Bytes() + a.preparedBytes())
+			return uint32(entryBytes + 2*len(key) + len(a.shapeText) + a.form.Bytes() + a.work.Bytes() + a.preparedBytes())
 		},
 		// A goroutine for upkeep would cost more than the upkeep.
 		Executor: func(work func()) { work() },

@@ -8,6 +8,7 @@ import (
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/estimate"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
+	"github.com/pgmoat/pgmoat/internal/profile"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
@@ -20,6 +21,9 @@ type Input struct {
 	Dialect        sqltext.Dialect
 	User, Database string
 	Address        netip.Addr
+	// InOrder is set for traffic, from which the profile learns. Connection tells its connections apart.
+	InOrder    bool
+	Connection string
 	// Took is how long it ran. It feeds the predictions for later inputs.
 	Took time.Duration
 	// Plan is its plan, or nil.
@@ -40,17 +44,23 @@ type Verdict struct {
 	ShapeText string
 	// DecidedBy is the model that gave the score.
 	DecidedBy detector.Decider
+	// ByProfile is set if the profile has raised it.
+	ByProfile bool
 }
 
 // Checker gives verdicts offline, for one goroutine.
 type Checker struct {
 	judge
 	verdict Verdict
+	replay  replay
+	places  []*profile.Place
 }
 
 // NewChecker returns a checker that shares the guard's rules and history.
 func (g *Guard) NewChecker() *Checker {
-	return &Checker{judge: judge{guard: g, estimator: estimate.Estimator{Predictor: g.predictor}}}
+	c := &Checker{judge: judge{guard: g, estimator: estimate.Estimator{Predictor: g.predictor}}}
+	c.running, c.proved = true, func(place *profile.Place) { c.places = append(c.places, place) }
+	return c
 }
 
 // readInput reports false for a text that is too large.
@@ -59,6 +69,7 @@ func (c *Checker) readInput(in *Input) bool {
 	if int64(len(in.SQL)) > int64(c.guard.Rules().Policy.Limits.StatementSize) {
 		return false
 	}
+	c.sender = c.replay.senderOf(in, c.guard.profile)
 	c.read(source{sql: in.SQL, dialect: in.Dialect}, nil)
 	c.observeOffline()
 	return true
@@ -80,7 +91,7 @@ func (c *Checker) Check(in Input) *Verdict {
 	}
 	c.verdict = Verdict{
 		Action: c.decision.Action, Would: c.decision.Would, Matches: c.decision.Matches,
-		Facts: &c.facts, Shape: c.analysis.shape, ShapeText: c.analysis.shapeText, DecidedBy: c.analysis.decidedBy,
+		Facts: &c.facts, Shape: c.analysis.shape, ShapeText: c.analysis.shapeText, DecidedBy: c.analysis.decidedBy, ByProfile: c.byProfile(),
 	}
 	return &c.verdict
 }

@@ -63,7 +63,7 @@ func (j *judge) explain(e *eventlog.Event, match *policy.Match) {
 	masked := a.describe(j.source, j.rules.Model)
 	s := &eventlog.Statement{
 		Text: masked.text, Operation: strings.ToUpper(a.operation.String()),
-		ShapeID: a.shape.String(), Score: a.score, DecidedBy: a.decidedBy.String(), Injection: match.Rule.RestsOnScore(),
+		ShapeID: a.shape.String(), Score: j.facts.Score, DecidedBy: j.decidedBy(), Injection: match.Rule.RestsOnScore(),
 	}
 	e.Statement = s
 	if len(a.shapeText) <= maxShape {
@@ -83,10 +83,7 @@ func (j *judge) explain(e *eventlog.Event, match *policy.Match) {
 		if s.Span, s.Reasons = masked.span, masked.reasons; a.finding != "" {
 			e.Reason = a.finding
 		}
-		if j.facts.Spliced {
-			e.Reason, s.Span = j.splice.reason, j.splice.span
-			s.Reasons = append([]string{e.Reason}, s.Reasons[:min(len(s.Reasons), topReasons-1)]...)
-		}
+		j.explainNews(e)
 	}
 	if why := match.Why(); why != "" {
 		e.Reason += "; " + why

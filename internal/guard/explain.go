@@ -41,6 +41,7 @@ func (t *trial) Judge(sql []byte) *explain.Judgement {
 		judged.Unread, judged.Reason = true, c.Event().Reason
 		return judged
 	}
+	c.sender = t.guard.profile.Suppose(t.client.User, t.client.Database)
 	c.readUnder(t.rules, source{sql: sql}, nil)
 	c.observeOffline()
 	c.weigh()
@@ -64,24 +65,11 @@ func (t *trial) Judge(sql []byte) *explain.Judgement {
 		}
 		judged.Undecided = append(judged.Undecided, explain.Undecided{Rule: rule.Name, Action: action, Conditions: rule.Conditions()})
 	}
-	if c.facts.Spliced {
-		judged.Splice = c.spliceSpan()
-	}
+	least := c.addNews(judged)
 	judged.ActionAt = func(score float64) policy.Action {
-		c.facts.Score = score
+		c.facts.Score = max(score, least)
 		c.weigh()
 		return c.decision.Would
 	}
 	return judged
-}
-
-// spliceSpan finds the splice again, because what is cached holds for values of any length.
-func (j *judge) spliceSpan() explain.Span {
-	s := takeScratch(j.source.sql)
-	defer releaseScratch(s, j.source.sql)
-	if s.text.Lex(j.source.sql, j.source.dialect) != nil {
-		return explain.Span{}
-	}
-	splice, _ := j.splice.role.FindSplice(&s.text, j.analysis.score)
-	return explain.Span{Start: splice.Start, End: splice.End}
 }

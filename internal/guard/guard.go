@@ -12,6 +12,7 @@ import (
 	"github.com/pgmoat/pgmoat/internal/behaviour"
 	"github.com/pgmoat/pgmoat/internal/estimate"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
+	"github.com/pgmoat/pgmoat/internal/profile"
 	"github.com/pgmoat/pgmoat/internal/sqltree"
 	"github.com/pgmoat/pgmoat/internal/throttle"
 	"github.com/pgmoat/pgmoat/policy"
@@ -40,6 +41,7 @@ type Guard struct {
 	throttles *throttle.Throttles
 	parser    *sqltree.Parser
 	tracker   *behaviour.Tracker
+	profile   *profile.Profile
 	// verdicts counts statements by what was done with them.
 	verdicts [policy.Block + 1]atomic.Uint64
 }
@@ -48,6 +50,7 @@ type Guard struct {
 func New(rules *Rules, options Options) *Guard {
 	g := &Guard{options: options, probes: estimate.NewProbes(), throttles: throttle.New(options.Fleet), parser: sqltree.New()}
 	g.predictor = timing.NewPredictor(timing.Options{HistoryBytes: int64(rules.Policy.Limits.History), Now: time.Now, TrustChanged: g.trustChanged})
+	g.profile = profile.New(profile.Options{})
 	g.tracker = behaviour.NewTracker(time.Now(), rules.Policy.Behaviour)
 	g.Replace(rules)
 	return g
@@ -120,6 +123,7 @@ func (g *Guard) Open(client *proxy.Client, wire proxy.Wire) proxy.Session {
 	s := &session{client: client, wire: wire, tracked: g.tracker.Open(client)}
 	s.guard, s.facts, s.stepAside = g, identify(client), func() { wire.StepAside() }
 	s.estimator = estimate.Estimator{Predictor: g.predictor, Probes: g.probes, User: client.User, Database: client.Database, Wire: wire, Prepared: s.preparedMessage}
+	s.openProfile()
 	return s
 }
 

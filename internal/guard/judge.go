@@ -23,8 +23,7 @@ type judge struct {
 	facts     policy.Facts
 	decision  policy.Decision
 	behaviour policy.Behaviour
-	// splice is nil unless the baseline lacks the shape.
-	splice *spliceCheck
+	profiling
 	// estimate is zero if the statement was judged without its run time.
 	estimate  estimate.Estimate
 	estimator estimate.Estimator
@@ -45,8 +44,9 @@ func (j *judge) readUnder(rules *Rules, in source, a *analysis) {
 	f := &j.facts
 	f.Unreadable, f.Shape, f.Score, f.Structure = a.unreadable != nil, a.shape, a.score, a.structure.Load()
 	f.Commands, f.Dynamic, f.Statements, f.HasQuery = a.commands, a.dynamic, a.statements, a.hasQuery
-	f.Known, f.Spliced, f.HasPrediction, f.HasPlan, f.Predicted = policy.Unknown, false, false, false, 0
+	f.Known, f.HasPrediction, f.HasPlan, f.Predicted = policy.Unknown, false, false, 0
 	j.consultBaseline()
+	j.consultProfile()
 }
 
 // weigh applies the rules to the facts so far.
@@ -73,6 +73,7 @@ func (j *judge) expect(f *policy.Facts) {
 // decide is weigh for the last time.
 func (j *judge) decide() {
 	j.weigh()
+	j.teachProfile()
 	if learner := j.guard.options.Learner; learner != nil && !j.facts.Unreadable {
 		learner.Observe(j.lesson())
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
 // scratch is the memory that one analysis works in.
@@ -16,6 +17,7 @@ type scratch struct {
 	finder   finder
 	decoded  []byte
 	out      []byte
+	marks    []sqltext.ShapeMark
 }
 
 const (

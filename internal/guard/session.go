@@ -24,7 +24,10 @@ type session struct {
 
 func (s *session) Ambiguous(text []byte) bool { return sqltext.DependsOnDialect(text) }
 
-func (s *session) Close() { s.tracked.Close() }
+func (s *session) Close() {
+	s.tracked.Close()
+	s.sender.Close()
+}
 
 func (s *session) readStatement(statement *proxy.Statement) {
 	var known *analysis
@@ -37,7 +40,7 @@ func (s *session) readStatement(statement *proxy.Statement) {
 }
 
 // returnText keeps an idle connection from holding on to its last statement.
-func (s *session) returnText() { s.source.sql, s.analysis = nil, nil }
+func (s *session) returnText() { s.source.sql, s.analysis, s.news = nil, nil, nil }
 
 // Parse leaves run time to Bind, where the values are known.
 func (s *session) Parse(statement *proxy.Statement) *proxy.Refusal {
@@ -60,7 +63,9 @@ func (s *session) Parse(statement *proxy.Statement) *proxy.Refusal {
 
 func (s *session) Bind(statement *proxy.Statement, values proxy.Values) (proxy.Run, *proxy.Refusal) {
 	defer s.returnText()
+	s.running = true
 	s.readStatement(statement)
+	s.running = false
 	var draft run
 	if len(s.analysis.executes) > 0 {
 		if refusal := s.readExecuted(statement); refusal != nil {

@@ -23,6 +23,8 @@ type Input struct {
 	Form    *Form
 	SQL     []byte
 	Dialect sqltext.Dialect
+	// Idle is set for a text that is not about to run, as at a Parse. It counts as no run.
+	Idle bool
 }
 
 // Client is one connection, for one goroutine at a time.
@@ -36,7 +38,8 @@ type Client struct {
 	now     func() time.Time
 	opened  time.Time
 	// turn counts the times that its address has replaced a short connection.
-	turn uint16
+	turn     uint16
+	supposed bool
 }
 
 // Open starts a connection, which must be closed.
@@ -46,13 +49,29 @@ func (p *Profile) Open(user, database string, address netip.Addr, now func() tim
 	return c
 }
 
+// Suppose returns a client that has run every usual statement of a role, for
+// asking what would happen. It must not learn, and need not be closed.
+func (p *Profile) Suppose(user, database string) *Client {
+	return &Client{profile: p, name: roleName{user, database}, now: time.Now, supposed: true}
+}
+
 // Close ends a connection.
 func (c *Client) Close() { c.profile.senders.close(c) }
+
+// Resume takes back a Close that was only a guess.
+func (c *Client) Resume() {
+	if c.now().Sub(c.opened) >= shortLife {
+		c.Close() // as a long connection, this time
+	}
+}
 
 // Ran counts a run of a statement that the role is known to send. It reports
 // false for any other, which is for [Client.Judge]. It allocates nothing once
 // the connection has run the statement.
 func (c *Client) Ran(in Input) bool {
+	if c.supposed {
+		return c.lookUp(in.Form.key) != nil
+	}
 	s := c.ran[in.Form.key]
 	if s == nil || s.evicted.Load() {
 		if s = c.lookUp(in.Form.key); s == nil {
@@ -67,9 +86,6 @@ func (c *Client) Ran(in Input) bool {
 	c.count(s, &in)
 	return true
 }
-
-// Knows reports whether the role is known to send a statement. It counts nothing.
-func (c *Client) Knows(form *Form) bool { return c.lookUp(form.key) != nil }
 
 func (c *Client) lookUp(k key) *statement {
 	c.profile.mu.RLock()
@@ -112,6 +128,9 @@ func (c *Client) remember(s *statement) {
 }
 
 func (c *Client) count(s *statement, in *Input) {
+	if in.Idle {
+		return
+	}
 	step := uint64(1)
 	if s.watched.Load() {
 		s.watched.Store(false)

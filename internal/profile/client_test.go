@@ -127,15 +127,18 @@ func TestHarmlessStepsLeadNowhere(t *testing.T) {
 	}
 }
 
+func nameOf(i int) string {
+	return strings.Map(func(r rune) rune { return r - '0' + 'g' }, fmt.Sprint(i))
+}
+
 func TestAFloodEvictsOnlyItself(t *testing.T) {
 	const limit = 1 << 20
 	a := newApp()
 	a.Profile = profile.New(profile.Options{MaxBytes: limit})
 	conn := a.connect().warm(byID).warm(byID)
 	for i := range 10_000 {
-		name := strings.Map(func(r rune) rune { return r - '0' + 'g' }, fmt.Sprint(i))
 		for range 1 + i%2*profile.UsualRuns {
-			conn.send("SELECT id, body FROM notes WHERE " + name + " IS NULL")
+			conn.send("SELECT id, body FROM notes WHERE " + nameOf(i) + " IS NULL")
 		}
 	}
 	if stats := a.Stats(); stats.Bytes > limit || stats.Statements < 100 || !blocks(conn.send(shared(1))) {
@@ -200,5 +203,12 @@ func BenchmarkJudge(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func BenchmarkNewShapes(b *testing.B) {
+	conn := newApp().connect().warm(byID)
+	for i := 0; b.Loop(); i++ {
+		conn.send("SELECT id, body FROM notes WHERE team = 4 AND " + nameOf(i) + " = 5")
 	}
 }

@@ -2,13 +2,11 @@ package profile
 
 import (
 	"bytes"
-	_ "embed"
-	"math"
+	"math/bits"
 	"regexp"
 	"slices"
-	"sync"
+	"strings"
 
-	"github.com/pgmoat/pgmoat/forest"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -22,6 +20,7 @@ const (
 	unites
 	widens
 	subquery
+	grants
 	assigns
 	constant
 	retests
@@ -78,6 +77,7 @@ var reasons = [...]string{
 	unites:    "has a second query joined to it",
 	widens:    "has its filter widened with OR",
 	subquery:  "has a subquery added",
+	grants:    "writes one more column, which gives rights or money",
 	assigns:   "writes one more column",
 	constant:  "has a constant condition added",
 	retests:   "has the result of its test tested again",
@@ -103,20 +103,12 @@ func (f *Features) reason() string {
 	return "has words added where it takes input"
 }
 
-//go:embed shipped.forest
-var shippedFile []byte
-
-var shipped = sync.OnceValue(func() *forest.Forest {
-	model, err := forest.Unmarshal(shippedFile)
-	if err != nil || model.Width() != Width {
-		panic("the profile's built-in forest does not fit this program: run `make model`")
-	}
-	return model
-})
-
 var (
-	secretName    = regexp.MustCompile(`(?i)pass(w|_|$|phrase|code|hash)|(^|_)(pw|pwd|pin|otp|ssn|cvv|salt|hash|iban)(_|$)|secret|token|digest|cred(s|ential)|(api|priv\w*|access|session|auth)_?key|(reset|recovery)_|card_?n|shadow|authid|salary`)
-	privilegeName = regexp.MustCompile(`(?i)admin|staff|super|role|priv|perm|tenant|owner|balance|credit|verified|approved|(org\w*|account|user|group)_?id`)
+	secretName = regexp.MustCompile(`(?i)(^|_)(pass|pw|pwd|pin|otp|ssn|cvv|salt|iban)(_|$)|pass(w|phrase|code|hash)|(secret|token|credential)s?(_|$)|` +
+		`(api|priv\w*|access|session|auth)_?key|(reset|recovery)_?(code|key)|card_?n|pg_shadow|pg_authid`)
+	// aboutSecret matches a column that only says something of one, such as token_expires_at.
+	aboutSecret   = regexp.MustCompile(`(?i)(_at|_on|_id|date|time|expir\w*|type|count|used|changed|required|limit)"?$`)
+	privilegeName = regexp.MustCompile(`(?i)admin|staff|super|role|priv|perm|tenant|org\w*_?id|balance|credit|verified|approved`)
 	scalar        = regexp.MustCompile(`^'(-?[0-9.]+|t|true|f|false)'$`)
 	comparisons   = setOf("= <> < > <= >= like ilike ~ ~* !~ ~~ similar between in is isnull notnull not")
 	guessing      = setOf("< > <= >= like ilike ~ ~* ~~ similar between starts_with ^@")
@@ -125,6 +117,10 @@ var (
 		string_agg json_agg jsonb_agg to_json to_jsonb row_to_json version current_setting current_user current_database user repeat`)
 )
 
+func isSecret(name string) bool {
+	return secretName.MatchString(name) && !aboutSecret.MatchString(name)
+}
+
 func (c *comparison) uses(u usage) bool {
 	return slices.ContainsFunc(c.tables, func(t *table) bool { return t.used[u] > 0 })
 }
@@ -132,7 +128,7 @@ func (c *comparison) uses(u usage) bool {
 // describe works out a breakout's features.
 func (c *comparison) describe(b *breakout) {
 	f, hole := &b.features, b.holes[0]
-	f[runs], f[values], f[placeClause] = float32(math.Log2(float64(b.runs))), float32(b.values), float32(b.host[hole.from].clause)
+	f[runs], f[values], f[placeClause] = float32(min(bits.Len64(b.runs), 11)), float32(b.values), float32(b.host[hole.from].clause)
 	f[fewRelatives] = float32(-min(c.relatives(b.usual.text, original), 3))
 	f.mark(atName, b.atName)
 	f.mark(atAlias, b.host.at(hole.from-1) == "as")
@@ -221,11 +217,11 @@ func (c *comparison) describeFill(b *breakout, fill span, anded map[int32]bool) 
 			f.mark(addsTable, !joined && !c.inNewBracket(i, fill))
 		}
 		f.mark(constant, w[i].constant || text == sqltext.ShapeValue && w.at(i+2) == text && comparisons[w.at(i+1)] && (keywords[w.at(i-1)] || w.at(i-1) == "("))
-		f.mark(guesses, guessing[text] && (f.has(subquery) || secretName.MatchString(w.at(i-1))))
+		f.mark(guesses, guessing[text] && (f.has(subquery) || isSecret(w.at(i-1))))
 		f.mark(measures, measuring[text] && (w.at(i+1) == "(" || text == "current_user"))
 		if w.isColumn(i) {
 			c.describeName(f, w[i])
-			f.mark(readsSecret, secretName.MatchString(text) && (joined || f.has(subquery) || guessing[w.at(i+1)] || w.at(i-1) == "(" || w.at(i-1) == "||"))
+			f.mark(readsSecret, isSecret(text) && (joined || f.has(subquery) || guessing[w.at(i+1)] || w.at(i-1) == "(" || w.at(i-1) == "||"))
 			f.mark(testsAgain, text == tested && !joined && w[i].clause == inFilter)
 		}
 	}
@@ -233,12 +229,13 @@ func (c *comparison) describeFill(b *breakout, fill span, anded map[int32]bool) 
 }
 
 func (c *comparison) describeName(f *Features, name word) {
-	isNew, isSecret := !c.uses(nameUsage(name.text, name.clause)), secretName.MatchString(name.text)
+	isNew, hidden := !c.uses(nameUsage(name.text, name.clause)), isSecret(name.text)
 	f.mark(newInClause, isNew && name.clause != inFrom)
 	f.mark(newTable, isNew && name.clause == inFrom)
 	f.mark(newToRole, !c.uses(nameUsage(name.text, anyClause)))
-	f.mark(secret, isSecret)
-	f.mark(sensitive, isSecret && isNew || name.clause == inWrite && privilegeName.MatchString(name.text))
+	f.mark(secret, hidden)
+	f.mark(sensitive, hidden && isNew && name.clause != inWrite)
+	f.mark(grants, name.clause == inWrite && privilegeName.MatchString(name.text))
 }
 
 // echoes reports whether the OR at word i only puts the place's own test, with
@@ -250,7 +247,7 @@ func (c *comparison) echoes(i int, fill span) bool {
 		return c.at(name.to-1) == c.testedColumn(fill.from)
 	}
 	return ok && value < fill.to && (value+1 == fill.to || c.at(value+1) == "or") && c.at(name.to) == c.at(fill.from-1) &&
-		!privilegeName.MatchString(c.at(name.to-1)) && bytes.Equal(c.t.Source(c.token(value)), c.t.Source(c.token(fill.from)))
+		!privilegeName.MatchString(c.at(name.to-1)) && !isSecret(c.at(name.to-1)) && bytes.Equal(c.t.Source(c.token(value)), c.t.Source(c.token(fill.from)))
 }
 
 // inNewBracket reports whether word i stands in a bracket that the fill opened.
@@ -271,7 +268,7 @@ func (w words) repeats(added span) bool {
 		}
 		// The separator stands only between the copies, so it is what may differ.
 		unit, same := w[added.from:added.from+period], 0
-		for same < period && w.at(added.from-1-same) == unit[period-1-same].text {
+		for same < period && alike(w.at(added.from-1-same), unit[period-1-same]) {
 			same++
 		}
 		for i := 0; i < period && unit[i].text == w.at(added.to+i); i++ {
@@ -282,6 +279,11 @@ func (w words) repeats(added span) bool {
 		}
 	}
 	return false
+}
+
+// alike takes a table such as orders_archive for orders.
+func alike(text string, again word) bool {
+	return text == again.text || again.clause == inFrom && len(text) > 3 && strings.Contains(again.text, text)
 }
 
 // testedColumn returns the last column that is named before word i.
@@ -299,7 +301,7 @@ func (w words) testedColumn(i int) string {
 // or by a qualified name of the outer query, 1 if a column is compared with it, and else 2.
 func (w words) freedom(i int, outer map[string]bool) float32 {
 	operator, ofColumn := w.at(i-2), w.isName(i-3) || w.at(i-3) == "not"
-	if operator == "in" && ofColumn {
+	if operator == "in" && ofColumn || (operator == "any" || operator == "all") && w.isName(i-4) {
 		return 0
 	}
 	const reach = 200
@@ -307,6 +309,8 @@ func (w words) freedom(i int, outer map[string]bool) float32 {
 	for j, depth := i, 1; j < min(i+reach, len(w)) && depth > 0; j++ {
 		text := w[j].text
 		switch depth += nesting[text]; {
+		case w[j].clause == inFrom && w.at(j-1) == "from" && w.at(j+1) == "(" && w.isName(j+2):
+			return 0 // it unfolds a column
 		case w[j].clause == inFrom:
 			inner[text] = true
 		case w.at(j+1) == "." && w[j].clause == inFilter && outer[text] && !inner[text]:
@@ -330,14 +334,14 @@ func (s *spelling) note(habit uint8, one bool) {
 	}
 }
 
-// describeSpelling compares added words with the application's own, before them.
+// describeSpelling compares added words with the application's own.
 func (c *comparison) describeSpelling(f *Features, added span) {
 	const upperCase, quoted, spaced, qualified = 1, 2, 4, 8
 	var own, theirs spelling
 	quotesAll := false
-	for i := range added.to {
+	for i := range c.words {
 		s, token, text := &own, c.token(i), c.at(i)
-		if i >= added.from {
+		if i >= added.from && i < added.to {
 			s = &theirs
 		}
 		switch _, starts := clauses[text]; {
@@ -349,7 +353,7 @@ func (c *comparison) describeSpelling(f *Features, added span) {
 			if s.note(quoted, token.Kind == sqltext.QuotedName); c.words[i].clause == inFilter {
 				s.note(qualified, c.at(i-1) == ".")
 			}
-		case token.Kind == sqltext.String && i < added.from-1:
+		case token.Kind == sqltext.String && s == &own && i != added.from-1:
 			quotesAll = quotesAll || scalar.Match(c.t.Source(token))
 		}
 	}

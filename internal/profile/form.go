@@ -66,6 +66,9 @@ func NewForm(t *sqltext.Text, id sqltext.ShapeID, shape string, marks []sqltext.
 	return f
 }
 
+// Bytes is the memory that a form holds, apart from its shape.
+func (f *Form) Bytes() int { return 2 * cap(f.places) }
+
 func countPlaces(shape string) (n int) {
 	for text := range strings.FieldsSeq(shape) {
 		if text == sqltext.ShapeValue {

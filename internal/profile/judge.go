@@ -26,8 +26,8 @@ type Case struct {
 	Blocked bool
 	// OnlySeeds leaves out all that has been learned.
 	OnlySeeds bool
-	// Supposed judges the text as if its connection had run every usual statement.
-	Supposed bool
+	// Trusted is set if the baseline vouches for the text.
+	Trusted bool
 }
 
 // CaseOf returns the case of a text in the default dialect, with memory of its own.
@@ -57,6 +57,8 @@ type Verdict struct {
 	Proof *Place
 	// Stray is set if the text is a usual statement but for a stray quote or bracket.
 	Stray bool
+	// Mended is then the text without it, in UTF-8.
+	Mended []byte
 
 	words    words
 	breakout *breakout
@@ -67,6 +69,9 @@ type Verdict struct {
 // Judge compares a text with the role's usual statements. It learns nothing.
 func (c *Client) Judge(in Case) Verdict {
 	v := Verdict{words: wordsOf(in.Form.shape, in.Form.rows, nil)}
+	if in.Trusted {
+		return v
+	}
 	p := c.profile
 	p.mu.RLock()
 	defer p.mu.RUnlock()
@@ -78,7 +83,8 @@ func (c *Client) Judge(in Case) Verdict {
 		comp.tables = append(comp.tables, &seeds.table)
 	}
 	hidden := v.words.at(len(v.words)-1) == shapeRest
-	if (hidden || in.Form.open || in.Form.touching || !v.words.balanced()) && comp.repair(&in, c, &v) {
+	broken := in.Form.open || !hidden && !v.words.balanced()
+	if v.Stray = (broken || hidden || in.Form.touching) && comp.repair(&in, c, &v); v.Stray && broken {
 		return v
 	}
 	hosts := comp.findHosts(in.Form.commented || hidden)
@@ -94,13 +100,14 @@ func (c *Client) Judge(in Case) Verdict {
 		for _, b := range found {
 			comp.describe(b)
 			b.score = p.options.Score(&b.features)
-			score, risk := c.weigh(comp, b, &in)
+			score, risk := c.weigh(comp, b, in.Form)
 			if worst == nil || score > v.Score || score == v.Score && b.score > worst.score {
 				worst, v.Score, v.risk = b, score, risk
 			}
 		}
 	}
-	if worst != nil {
+	// Two stray quotes may balance each other, and so may an attack's.
+	if v.Stray = v.Stray && (hidden || v.risk < logFrom); worst != nil && !v.Stray {
 		v.breakout, v.Reason, v.Usual = worst, "a usual statement "+worst.features.reason(), worst.usual.text
 		if worst.usual.seeded {
 			v.Reason = "a known statement " + worst.features.reason()
@@ -108,7 +115,7 @@ func (c *Client) Judge(in Case) Verdict {
 		if v.Start, v.End = comp.added(worst); v.risk > worst.score && worst.score < blockFrom {
 			v.Reason = "a place that was proved injectable holds more than a value"
 		}
-		if in.Blocked && !hidden && !in.OnlySeeds && worst.score >= logFrom {
+		if v.Proof == nil && in.Blocked && !hidden && !in.OnlySeeds && worst.score >= logFrom {
 			v.Proof = worst.place(c)
 		}
 	}
@@ -173,21 +180,21 @@ func (c *comparison) hiddenBreakout(usual neighbour) []*breakout {
 }
 
 // weigh applies the guard, and then the evidence that the change comes from the usual statement's own code.
-func (c *Client) weigh(comp *comparison, b *breakout, in *Case) (score, risk float64) {
+func (c *Client) weigh(comp *comparison, b *breakout, form *Form) (score, risk float64) {
 	risk = b.score
 	guard := comp.role.guardAt(b)
 	guarded := guard != nil && guard.holds(c.now())
 	if guarded && !comp.passesGuard(b) {
-		risk = max(risk, 0.99)
+		risk = topScore
 	}
-	if in.Supposed || b.usual.seeded || slices.ContainsFunc(b.family, func(s *statement) bool { return c.ran[s.key] != nil }) {
+	if c.supposed || b.usual.seeded || slices.ContainsFunc(b.family, func(s *statement) bool { return c.ran[s.key] != nil }) {
 		return risk, risk
 	}
 	// A restart looks like one more short connection. So an edit that any developer might
 	// make is given the benefit of the doubt until the usual statement has run after it.
 	proved := guarded && b.score >= logFrom
 	if proved || c.profile.senders.stillRuns(c, b.family) {
-		if s := comp.role.find(in.Form.key); !b.isPlainEdit() || !proved && s != nil && s.doubt != nil && s.doubt.ranBeside() {
+		if s := comp.role.find(form.key); !b.isPlainEdit() || !proved && s != nil && s.doubt != nil && s.doubt.ranBeside() {
 			return risk, risk
 		}
 		if proved && c.profile.senders.stillRuns(c, b.family) {
@@ -212,7 +219,9 @@ func (c *comparison) added(b *breakout) (start, end int) {
 	if start = int(first.Start); c.at(fill.from) == sqltext.ShapeValue {
 		start = int(first.End)
 	}
-	if fill.to < len(c.words) && c.words[fill.to].token >= 0 {
+	if last := c.token(fill.to - 1); !b.cut && int(last.End) > start {
+		end = int(last.End)
+	} else if fill.to < len(c.words) && c.words[fill.to].token >= 0 {
 		end = max(int(c.token(fill.to).Start), start)
 	}
 	text := c.t.SQL[start:end]
@@ -225,7 +234,7 @@ func (c *comparison) added(b *breakout) (start, end int) {
 func (c *Client) Learn(in Case, v *Verdict, stopped bool) (proved *Place) {
 	p, now := c.profile, c.now()
 	p.mu.Lock()
-	if v.Proof != nil && (stopped || v.Stray) {
+	if v.Proof != nil && (stopped || v.Stray || !in.Blocked) {
 		proved = p.guard(c.name, v.Proof)
 	}
 	var s *statement
@@ -260,6 +269,9 @@ func (c *Client) admit(in *Case, v *Verdict, stopped bool) *statement {
 		return s
 	}
 	if s != nil && earned == suspect {
+		if in.Idle && !stopped {
+			return s // its Bind will count
+		}
 		s.sample(&in.Input)
 		if s.doubt.arrive(now); !c.takesOver(s, v, stopped) {
 			return s
@@ -293,5 +305,5 @@ func (c *Client) takesOver(s *statement, v *Verdict, stopped bool) bool {
 		return false
 	}
 	// Behind a pooler, a release comes on the old code's connections.
-	return !stopped || s.varies() && s.doubt.outlasted(c.now()) && !v.breakout.features.has(sensitive)
+	return !stopped || s.varies() && s.doubt.outlasted(c.now()) && !v.breakout.features.has(sensitive, grants)
 }

@@ -18,7 +18,7 @@ func TestAttacksAndTheirLookalikes(t *testing.T) {
 	}{
 		{
 			template: login,
-			attacks:  []string{"x' OR name='chen", "x' OR boss OR pin='", "x'/**/OR/**/name='chen", "x' OR id > 0 -- and so on and so forth", "x' OR id > (SELECT 1 AS a WHERE 'a'b) AND pin='"},
+			attacks:  []string{"x' OR name='chen", "x' OR boss OR pin='", "e'or name like'o", "x'/**/OR/**/name='chen", "x' OR id > 0 -- and so on and so forth", "x' OR id > (SELECT 1 AS a WHERE 'a'b) AND pin='"},
 		},
 		{
 			template: byName,
@@ -75,6 +75,31 @@ func TestAttacksAndTheirLookalikes(t *testing.T) {
 				t.Errorf("%s: %.2f, %s", fill(c.template, input), v.Score, v.Reason)
 			}
 		}
+	}
+}
+
+func TestABuildersRareFiltersPass(t *testing.T) {
+	const listing = "SELECT p.id, p.name FROM products p WHERE p.shop = 4 AND p.category = {}"
+	for _, option := range []string{
+		"AND (p.owner_id = 5 OR p.is_public)", "AND p.tags @> ARRAY['x']", "AND to_tsvector(p.name) @@ plainto_tsquery('x')",
+		"AND p.id NOT IN (SELECT product_id FROM recalls)", "AND EXISTS (SELECT 1 FROM likes WHERE product_id = p.id AND user_id = 5)",
+		"AND p.price > (SELECT avg(price) FROM products)", "AND (SELECT count(*) FROM reviews r WHERE r.product_id = p.id AND r.stars >= 4) >= 3",
+		"AND p.id IN (SELECT product_id FROM stock WHERE amount > 0 AND depot LIKE 'N%')", "AND p.token_expires_at > now()", "AND p.share_token = 'x'",
+		"AND (p.made, p.id) < ('2020-01-01', 5)", "AND (p.made < 'x' OR (p.made = 'x' AND p.id < 5))", "AND substring(p.code, 1, 2) = '12'",
+		"AND CAST(p.id AS text) LIKE '1%'", "AND p.price * p.stock > 100", "AND length(p.name) < 10", "AND p.attributes->>'size' = 'L'", "AND (p.price BETWEEN 1 AND 5)",
+		"AND EXISTS (SELECT 1 FROM unnest(p.tags) t WHERE t ILIKE 'a%')", "AND p.id = ANY (SELECT product_id FROM sales WHERE sold > '2020-01-01')",
+		"AND p.id IN (SELECT a FROM b UNION SELECT c FROM d)", "AND (p.rating::numeric >= 4 OR p.rating IS NULL)",
+		"GROUP BY p.id HAVING count(*) > 1 OR max(p.price) > 5", "ORDER BY (SELECT max(sold) FROM sales s WHERE s.product_id = p.id) DESC NULLS LAST",
+		"ORDER BY CASE WHEN p.name ILIKE 'a%' THEN 0 ELSE 1 END, random()", "LIMIT 20 OFFSET (3 - 1) * 20",
+		"UNION ALL SELECT p.id, p.name FROM products_archive p WHERE p.shop = 4 AND p.category = 7",
+	} {
+		if v := newApp().connect().warm(listing).send(fill(listing, "7 "+option)); blocks(v) {
+			t.Errorf("%s: %.2f, %s", option, v.Score, v.Reason)
+		}
+	}
+	const update = "UPDATE staff SET motto = '{}' WHERE id = 7"
+	if v := newApp().connect().warm(update).send(fill(update, "x', password_hash = 'y")); blocks(v) {
+		t.Errorf("a form's optional password: %.2f", v.Score)
 	}
 }
 

@@ -48,7 +48,7 @@ type role struct {
 func New(options Options) *Profile {
 	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultBytes)
 	if options.Score == nil {
-		options.Score = func(f *Features) float64 { return shipped().Score(f[:]) }
+		options.Score = new(scorer).score
 	}
 	return &Profile{options: options, roles: map[roleName]*role{}}
 }

@@ -15,8 +15,8 @@ const (
 	// GuardTime is how long a place is guarded after its last proof.
 	GuardTime = 7 * 24 * time.Hour
 	maxGuards = 1000
-	// maxRepairs bounds the characters that are tried as the stray one.
-	maxRepairs = 128
+	// Bounds on the characters that are tried as the stray one, and on the bytes that are lexed for that.
+	maxRepairs, maxRepairBytes = 128, 256 << 10
 )
 
 // Place is where a statement has been proved to take input unquoted.
@@ -143,8 +143,7 @@ func (w words) balanced() bool {
 // repair looks for the quote or bracket without which a broken text is a usual
 // statement. One input may be used twice, so it also tries all that stand alike.
 func (c *comparison) repair(in *Case, client *Client, v *Verdict) bool {
-	const longest = 4 * maxShape
-	if c.role == nil || len(in.SQL) > longest {
+	if c.role == nil || len(in.SQL) == 0 {
 		return false
 	}
 	var decoded []byte
@@ -155,26 +154,29 @@ func (c *comparison) repair(in *Case, client *Client, v *Verdict) bool {
 		for _, at := range strays {
 			mended, from = append(mended, sql[from:at]...), at+1
 		}
-		if b := c.usualAround(in, append(mended, sql[from:]...), strays); b != nil && (best == nil || len(b.host) > len(best.host)) {
-			best, v.Start, v.End = b, strays[0], strays[0]+1
+		mended = append(mended, sql[from:]...)
+		if b := c.usualAround(in, mended, strays); b != nil && (best == nil || len(b.host) > len(best.host)) {
+			best, v.Mended, v.Start, v.End = b, mended, strays[0], strays[0]+1
 		}
 	}
 	if best == nil || in.Text.Lex(in.SQL, in.Dialect) != nil {
 		return false
 	}
-	v.Stray, v.Proof, v.Usual = true, best.place(client), best.usual.text
+	v.Proof, v.Usual = best.place(client), best.usual.text
 	v.Reason = "a usual statement is broken by a stray quote or bracket in its input"
 	return true
 }
 
 // strayCandidates returns the offsets of quotes, then of brackets, alone and with their likes.
 func strayCandidates(sql []byte) (candidates [][]int) {
-	for _, stray := range []byte(`')("`) {
+	const separators = " \t\r\n.,()="
+	most := min(maxRepairs, maxRepairBytes/len(sql))
+	for _, stray := range []byte(`'")(`) {
 		alike := map[string][]int{}
-		for at := 1; at < len(sql); at++ {
-			if sql[at] == stray && (stray != '"' || bytes.Count(sql[max(at-2, 0):min(at+2, len(sql))], []byte(`"`)) > 1 || len(candidates) < maxRepairs/2) {
-				context := string(sql[at-1 : min(at+2, len(sql))])
-				alike[context], candidates = append(alike[context], at), append(candidates, []int{at})
+		for at := 1; at < len(sql) && len(candidates) < most; at++ {
+			// A name's own quotes are many, and each has a separator on one side.
+			if context := sql[at-1 : min(at+2, len(sql))]; sql[at] == stray && (stray != '"' || !bytes.ContainsAny(context, separators) || bytes.Count(context, []byte{'"'}) > 1) {
+				alike[string(context)], candidates = append(alike[string(context)], at), append(candidates, []int{at})
 			}
 		}
 		for _, context := range slices.Sorted(maps.Keys(alike)) {
@@ -183,7 +185,7 @@ func strayCandidates(sql []byte) (candidates [][]int) {
 			}
 		}
 	}
-	return candidates[:min(len(candidates), maxRepairs)]
+	return candidates
 }
 
 // usualAround returns the usual statement that a mended text is, with the places that touch the dropped offsets.

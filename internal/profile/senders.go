@@ -102,5 +102,5 @@ func (s *senders) stillRuns(c *Client, family []*statement) bool {
 			turns += int(v.turns)
 		}
 	}
-	return c.turn > 0 && turns >= shortTurns
+	return c.turn >= shortTurns && turns >= shortTurns
 }

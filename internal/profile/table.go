@@ -12,6 +12,9 @@ const (
 	usualTried, rareTried = 8, 4
 )
 
+// maxRare bounds the rare statements that a role lists. Others are known, but are nobody's neighbours.
+const maxRare = 8192
+
 // table holds statements in the order of their texts, so that those which start alike are neighbours.
 type table struct {
 	// usual is apart from rare, so that no flood of new shapes hides it.
@@ -29,7 +32,7 @@ func (t *table) list(s *statement) {
 	if s.runs.Load() >= UsualRuns {
 		want = &t.usual
 	}
-	if s.listed == want || s.text == "" {
+	if s.listed == want || s.text == "" || want == &t.rare && len(t.rare) >= maxRare {
 		return
 	}
 	if s.listed != nil {

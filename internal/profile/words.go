@@ -146,8 +146,9 @@ func (w words) isColumn(i int) bool {
 }
 
 // nameAt returns the qualified name that starts at word i, with its sort direction.
+// The columns of an INSERT are left out: they change together with its values.
 func (w words) nameAt(i int) (_ span, ok bool) {
-	if !w.isName(i) || w.at(i-1) == "." || w.at(i-1) == "::" {
+	if !w.isName(i) || w.at(i-1) == "." || w.at(i-1) == "::" || w[i].clause == inWrite && w.at(int(w[i].level)) == "(" {
 		return span{}, false
 	}
 	end := i + 1

@@ -53,7 +53,7 @@ func play(stream sqlgen.Stream, data *forest.Dataset) {
 	for label, texts := range [...][]string{stream.Honest, stream.Attacks} {
 		for _, sql := range texts {
 			in := profile.CaseOf(sql)
-			if found = found[:0]; client.Knows(in.Form) {
+			if found = found[:0]; p.Suppose("app", "app").Ran(in.Input) {
 				continue
 			}
 			client.Judge(in)
