@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/policy"
+	"github.com/pgmoat/pgmoat/proxy"
 	"github.com/pgmoat/pgmoat/timing"
 )
 
@@ -34,7 +35,8 @@ func newMetrics(d *Daemon) *metrics {
 	m.lastReloadOK.Set(1)
 	// An alert cannot see the first increase of a series that did not exist.
 	m.events.WithLabelValues(string(eventlog.QueryBlocked), policy.InjectionRule, "42501")
-	m.events.WithLabelValues(string(eventlog.ConnectionFailed), "", "08006")
+	m.events.WithLabelValues(string(eventlog.ConnectionFailed), "", proxy.CodeConnectionFailure)
+	m.events.WithLabelValues(string(eventlog.ConnectionFailed), "", proxy.CodeCannotConnect)
 	m.events.WithLabelValues(string(eventlog.FleetLost), "", "")
 	m.registry.MustRegister(m.events, m.waits, m.lastReloadOK, gauges{d},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

@@ -122,7 +122,7 @@ func TestEachPrometheusAlertIsRaisedByItsFault(t *testing.T) {
 	s.raw().send(query(attack)).expect("ERROR:42501")
 	s.WritePolicy("broken")
 	_ = s.Reload()
-	dialSocket(t, orphan.Addr()).send(startupPacket("user\x00app\x00\x00")).expect("FATAL:08006")
+	dialSocket(t, orphan.Addr()).send(startupPacket("user\x00app\x00\x00")).expect("FATAL:57P03")
 	doomed.Stop(t.Context())
 	for _, rule := range file.Groups[0].Rules {
 		daemontest.Eventually(t, rule.Alert+" is raised", func() bool { return slices.Contains(raised(), rule.Alert) })
