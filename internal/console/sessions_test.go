@@ -44,11 +44,12 @@ func TestOnlyTheControlTokenEndsASession(t *testing.T) {
 	refused("nobody may", "Authorization", "Bearer "+adminToken)
 
 	s.WritePolicy("control_token_file: " + tokenFile(t, adminToken))
-	s.Reload()
+	_ = s.Reload() // its event says how it went
 	expect(t, s.AwaitEvent("event.action", "reload-failed"), "event.reason", "one of its own")
 	s.WritePolicy("control_token_file: " + tokenFile(t, controlToken))
-	s.Reload()
-	s.AwaitEvent("event.action", "reloaded")
+	if err := s.Reload(); err != nil {
+		t.Fatal(err)
+	}
 	refused("not the admin token")
 	refused("not the admin token", "Authorization", "Bearer "+adminToken)
 	refused("other sites", "Authorization", "Bearer "+controlToken, "Origin", "http://other.example")

@@ -44,11 +44,11 @@ type wrapper struct {
 }
 
 var wrappers = []wrapper{
-	{regexp.MustCompile(`^` + colour + `([\w.-]+) +\|(?:\x1b\[0m | \x1b\[0m| |$)`), " |", false},        // docker compose logs
-	{regexp.MustCompile(`^\[(pod/\S+)\] `), "[pod/", false},                                             // kubectl logs --prefix
-	{regexp.MustCompile(`^` + isoTime + ` (stdout|stderr) (?:F|(P))(?: |$)`), " std", false},            // a Kubernetes node's files
-	{regexp.MustCompile(`^<\d+>1 \S+ \S+ (\S+ \S+) \S+ (?:-|(?:\[[^\]]*\])+)(?:  ?|$)`), ">1 ", true},   // RFC 5424
-	{regexp.MustCompile(`^\S[\w<>:.+ -]* ([\w./@-]+\[[\w.-]+\]):(?: |$)(?:\[[A-Z_]+\] )?`), "]:", true}, // syslog, journalctl
+	{regexp.MustCompile(`^` + colour + `([\w.-]+) +\|(?:\x1b\[0m | \x1b\[0m| |$)`), " |", false},       // docker compose logs
+	{regexp.MustCompile(`^\[(pod/\S+)\] `), "[pod/", false},                                            // kubectl logs --prefix
+	{regexp.MustCompile(`^` + isoTime + ` (stdout|stderr) (?:F|(P))(?: |$)`), " std", false},           // a Kubernetes node's files
+	{regexp.MustCompile(`^<\d+>1 \S+ \S+ (\S+ \S+) \S+ (?:-|(?:\[[^\]]*\])+)(?:  ?|$)`), ">1 ", true},  // RFC 5424
+	{regexp.MustCompile(`^\S[\w<>:.+ -]* ([\w./@-]+\[[\w.-]+\])(?::? \[[A-Z_]+\] |: |:$)`), "]", true}, // syslog, journalctl, Heroku
 	{regexp.MustCompile(`^(?:` + isoTime + `|\w{3} +\d+ [\d:.]+) \S+ ([a-z][\w./-]*):(?: |$)`), ":", true},
 	{regexp.MustCompile(`^` + isoTime + `()(?: |$)`), "T", false}, // --timestamps
 }
@@ -85,6 +85,9 @@ func (r *Reader) eachLine(visit func(piece) error) error {
 func (r *Reader) addEnveloped(p piece) error {
 	if p.depth++; len(p.sender) > 0 && string(p.text) == "null" || blob.Match(p.text[:min(len(p.text), 16)]) {
 		r.miss(p.line, lostByJournal)
+	}
+	if !r.hasEnvelopeRecords && len(r.log.sessions) == 0 {
+		r.hint = "no record has a field named sql, or a message that is a line of a server's log"
 	}
 	r.hasEnvelopeRecords = true
 	// Only Docker names the stream so.
@@ -144,12 +147,18 @@ func (r *Reader) addLine(p piece) error {
 			}
 		}
 	}
-	if started, err := r.startKnown(p); started {
-		return err
-	}
+	// An envelope ends before the server's own timestamp or severity.
 	head := p.text[:min(len(p.text), 256)]
+	if len(head) > timestampBytes && head[4] == '-' && head[10] == ' ' {
+		if started, err := r.startKnown(p); started {
+			return err
+		}
+	}
+	if prefix, _, _, ok := cutSeverity(head); ok {
+		head = prefix
+	}
 	for _, w := range wrappers {
-		if !bytes.Contains(head, []byte(w.mark)) {
+		if !bytes.Contains(head, []byte(w.mark)) || w.mark == " |" && strings.Contains(r.options.LogPrefix, w.mark) {
 			continue
 		}
 		if m := w.FindSubmatchIndex(head); m != nil {

@@ -238,8 +238,17 @@ func TestEachOfTheClientsStatementsCountsOnce(t *testing.T) {
 			`{"pid":7,"error_severity":"ERROR","statement":"a","backend_type":"client backend"}`, "2|a"},
 		"other programs": {"web-1 | SELECT x\nweb-1 | \tat Main.java\ndb-1  | " + logOf("[7] LOG:  statement: a") + "web-1 | \tfrom y\ndb-1  | \tb\ndb-1  | CREATE DATABASE\n" +
 			"db-1  | " + logOf("[7] LOG:  query: select 1") + "db-1  | " + logOf("[9] LOG:  cron job 1 starting: select 1"), "3|a\nb"},
-		"unsplit syslog":   {"Mar  1 10:00:00 db1 postgres[7]: [3] " + logOf("[7] LOG:  statement: a#015#012#011b"), "1|a\r\nb"},
-		"a table of a log": {"log_time,user_name,error_severity,message,query\n" + stamp + ",u,LOG,statement: a,\n" + stamp + ",u,ERROR,no,b\n", "2|a|u@ 3|b|u@"},
+		"trimmed spaces": {logOf("[7] LOG:  execute S_1:\n\ta: b", "[7] LOG:  statement:\n\tc", "[8] ERROR:  no", "[8] STATEMENT:\n\td",
+			"[9] LOG:  duration: 1 ms  plan:\n\tQuery Text:\n\te"+node, "[9] CONTEXT:  unnamed portal with parameters: $1 = '1'"), "1|\na: b 3|\nc 6|\nd 8|\ne|1ms"},
+		"a statement like an envelope": {"LOG:  statement: a b[1]: c\n", "1|a b[1]: c"},
+		"a busy syslog": {"Mar  1 10:00:00 db1 backup[2]: duration: 5 s\nMar  1 10:00:00 db1 web[3]: INFO:  task: update done\n" +
+			"Mar  1 10:00:00 db1 postgres[7]: [3-1] user=u,db=d LOG:  statement: a\nMar  1 10:00:00 db1 kernel: or else\n", "3|a|u@d"},
+		"Heroku": {isoStamp + " d.1 app[postgres.7] [RED] [3-1]  code = 42P01 ERROR:  no\n" + isoStamp + " d.1 app[postgres.7] [RED] [3-2]  code = 42P01 STATEMENT:  a\n" +
+			isoStamp + " d.1 app[postgres.7] [RED] [3-3]  'DETAIL:  ' b\n", "2|a 'DETAIL:  ' b"},
+		"labels in a prefix":      {logOf("[7] [q=1] db=d,user=u,app=user=x,client=::1 LOG:  statement: a", "[7] [q=1] v@e LOG:  statement: b"), "1|a|u@d|::1 2|b|u@d|::1"},
+		"csvlog with more quotes": {`"` + stamp + `","u","d","7","::1:5",s,1,"idle",,,0,LOG,00000,"statement: a",,,,,,,,,"psql"`, "1|a|u@d|::1"},
+		"unsplit syslog":          {"Mar  1 10:00:00 db1 postgres[7]: [3] " + logOf("[7] LOG:  statement: a#015#012#011b"), "1|a\r\nb"},
+		"a table of a log":        {"log_time,user_name,error_severity,message,query\n" + stamp + ",u,LOG,statement: a,\n" + stamp + ",u,ERROR,no,b\n", "2|a|u@ 3|b|u@"},
 		"csvlog in records": {asJSON(map[string]string{"message": stamp + `,"u","d",7,"::1:5",s,1,"idle",,,0,LOG,00000,"statement: a` + "\n" + `b",,,,,,,,,"psql"`}),
 			"1|a\nb|u@d|::1"},
 		"a platform's audit": {`{"record":{"user_name":"u","error_severity":"LOG","audit":{"statement_id":"4","substatement_id":"1","statement":"a"}}}`, "1|a|u@"},
@@ -248,6 +257,23 @@ func TestEachOfTheClientsStatementsCountsOnce(t *testing.T) {
 		got, _, err := readAll("f", strings.NewReader(c.text), Options{LateDurations: true})
 		if err != nil || strings.Join(got, " ") != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
+		}
+	}
+}
+
+func TestALongLogReusesItsQueueSafely(t *testing.T) {
+	var text strings.Builder
+	for n := range 3 * waitingMessages {
+		text.WriteString(logOf("[7] u@d LOG:  connection received: host=::1", "[7] u@d LOG:  connection authorized: user=u database=d",
+			fmt.Sprint("[7] u@d LOG:  statement: select a, b, c, d from t where e = ", n)))
+	}
+	got, _, err := readAll("f", strings.NewReader(text.String()), Options{})
+	if err != nil || len(got) != 3*waitingMessages {
+		t.Fatalf("%d statements, %v", len(got), err)
+	}
+	for n, record := range got {
+		if want := fmt.Sprintf("%d|select a, b, c, d from t where e = %d|u@d|::1", 3*n+3, n); record != want {
+			t.Fatalf("got %s, want %s", record, want)
 		}
 	}
 }

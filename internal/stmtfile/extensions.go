@@ -12,9 +12,10 @@ import (
 )
 
 // cutAudit reads pgaudit's message, a row of CSV. The statement is nil if the row is damaged.
-func cutAudit(message []byte) (id, subID, statement []byte) {
+func (l *serverLog) cutAudit(message []byte) (id, subID, statement []byte) {
 	const idColumn, subIDColumn, statementColumn = 1, 2, 7
-	row, err := csv.NewReader(bytes.NewReader(message)).Read()
+	l.auditRow.Reset(bytes.NewReader(message))
+	row, err := csv.NewReader(&l.auditRow).Read()
 	if err != nil || len(row) <= statementColumn+1 {
 		return nil, nil, nil
 	}
@@ -44,8 +45,6 @@ func (l *serverLog) addAudited(s *session, e *logEntry) error {
 }
 
 var (
-	// textPlan ends the query at the last line that looks like a plan's top node, which alone is not indented.
-	textPlan   = regexp.MustCompile(`(?s)^\s*Query Text: (.*)\n\S[^\n]*  \(cost=\d`)
 	quotedPlan = regexp.MustCompile(`^[\s{"]*Query Text"?: ("(?:[^"\\]|\\.)*")`) // JSON and YAML
 	xmlPlan    = regexp.MustCompile(`^\s*<explain[^>]*>\s*<Query-Text>([^<]*)<`)
 )
@@ -59,14 +58,24 @@ func (l *serverLog) addExplained(s *session, e *logEntry, plan []byte) error {
 		sql, _ = jsontext.AppendUnquote(nil, m[1]) // what is not UTF-8 becomes U+FFFD
 	} else if m := xmlPlan.FindSubmatch(plan); m != nil {
 		sql = []byte(html.UnescapeString(string(m[1])))
-	} else if m := textPlan.FindSubmatch(plan); m != nil {
-		sql = m[1]
-		if at := bytes.LastIndex(sql, []byte("\nQuery Parameters: $1 = ")); at >= 0 {
-			sql = sql[:at]
-		}
-	} else {
+	} else if sql = cutTextPlan(plan); sql == nil {
 		l.miss(e.line, "this entry of auto_explain is cut short: export whole messages, unchanged")
 		return nil
 	}
 	return l.report(s, sql, explained)
+}
+
+// cutTextPlan ends the query at the last line that looks like a plan's top node, which alone is not indented.
+func cutTextPlan(plan []byte) []byte {
+	sql, ok := bytes.CutPrefix(bytes.TrimSpace(plan), []byte("Query Text:"))
+	for end := bytes.LastIndexByte(sql, '\n'); ok && end >= 0; end = bytes.LastIndexByte(sql, '\n') {
+		line := sql[end+1:]
+		if sql = sql[:end]; !bytes.HasPrefix(line, []byte(" ")) && bytes.Contains(line, []byte("  (cost=")) {
+			if at := bytes.LastIndex(sql, []byte("\nQuery Parameters: $1 = ")); at >= 0 {
+				sql = sql[:at]
+			}
+			return bytes.TrimPrefix(sql, []byte(" "))
+		}
+	}
+	return nil
 }

@@ -83,7 +83,7 @@ func (r *Reader) addLogFields(f *fields, at piece, lines int) (isLog bool, err e
 			line: at.line, lines: lines, process: f[fieldConnection], user: f[fieldUser], database: f[fieldDatabase], host: f[fieldHost],
 			severity: cmp.Or(string(f[fieldSeverity]), "LOG"), message: f[fieldMessage], statement: f[fieldStatement],
 			auditID: f[fieldAuditID], auditSubID: f[fieldAuditSubID],
-			isNested: len(f[fieldContext]) > 0, isWorker: string(f[fieldBackend]) == "parallel worker",
+			isNested: isInFunction(f[fieldContext]), isWorker: string(f[fieldBackend]) == "parallel worker",
 		}
 		// csvlog gives host:port, and jsonlog the host alone.
 		if colon := bytes.LastIndexByte(e.host, ':'); colon >= 0 && f[fieldPort] == nil {
@@ -93,7 +93,7 @@ func (r *Reader) addLogFields(f *fields, at piece, lines int) (isLog bool, err e
 			r.miss(at.line, "the platform split this audit entry into chunks: replay the server's own log, with "+logEverything)
 			return true, nil
 		}
-		return true, r.log.add(&e)
+		return true, r.log.add(e)
 	case f[fieldMessage] != nil:
 		if at.text = f[fieldMessage]; f[fieldStream] != nil {
 			at.sender = f[fieldStream]

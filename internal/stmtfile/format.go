@@ -48,7 +48,7 @@ func (f *Format) Set(name string) error {
 const sniffBytes = 64 << 10
 
 var (
-	csvlogRow = regexp.MustCompile(`(?m)^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3} [^ ,]+,(?:(?:"[^\n]*"|[^,\n]*),){2}\d+,`)
+	csvlogRow = regexp.MustCompile(`(?m)^"?\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3} [^ ,]+,(?:(?:"[^\n]*"|[^,\n]*),){2}"?\d+"?,`)
 	jsonLine  = regexp.MustCompile(`(?m)^\{\s*"[^\n]*\}\r?$`)
 	textEvent = regexp.MustCompile(`(?m)^\d\d:\d\d:\d\d [a-z-]+ .*  event=\S+\r?$`)
 	jsonStart = regexp.MustCompile(`^\s*(?:\{|\[\s*[{\[\]"])`)

@@ -3,6 +3,7 @@ package stmtfile
 import (
 	"bytes"
 	"regexp"
+	"slices"
 )
 
 // usualPrefixes are tried when none is given. %t also matches what %m prints.
@@ -14,6 +15,7 @@ var usualPrefixes = []logPrefix{
 	compilePrefix("%t [%p]: %quser=%u,db=%d,app=%a,client=%h "),
 	compilePrefix("%t [%p]: [%l-1] %quser=%u,db=%d "),
 	compilePrefix("%t [%p]: [%l-1] %qdb=%d,user=%u "), // Cloud SQL
+	compilePrefix("[%p]: [%l-1] %qdb=%d,user=%u "),
 	compilePrefix("%t [%p-%l] %q%u@%d "),
 	compilePrefix("%t-%c-"), // Azure
 	compilePrefix("%t "),
@@ -118,7 +120,7 @@ func fits(escape byte, value []byte) bool {
 	case 'd':
 		return !bytes.ContainsAny(value, "@ ,") // a role may hold these, and comes first
 	case 'u':
-		return bytes.IndexByte(value, ',') < 0
+		return !bytes.ContainsAny(value, ",=") && !bytes.Contains(value, []byte("] "))
 	case 'h':
 		return bytes.IndexByte(value, ' ') < 0
 	default:
@@ -139,4 +141,20 @@ func (e *logEntry) set(escape byte, value []byte) {
 	case 'h', 'r':
 		e.host, _, _ = bytes.Cut(value, []byte{'('})
 	}
+}
+
+var prefixLabels = regexp.MustCompile(`\[(\d+)[\]-]|\b(?:user|usr)=([^\s,]*)|\b(?:db|database)=([^\s,]*)|\b(?:client|host)=([^\s,]*)`)
+
+// guessPrefix takes from an unknown prefix what is plain: the first process id in brackets, and labelled values.
+func guessPrefix(prefix []byte) logEntry {
+	e := logEntry{hasUnknownPrefix: true}
+	for _, match := range slices.Backward(prefixLabels.FindAllSubmatch(prefix, -1)) {
+		for i, escape := range []byte("pudh") {
+			if match[1+i] != nil {
+				e.set(escape, match[1+i])
+				e.hasUnknownPrefix = e.hasUnknownPrefix && escape != 'u'
+			}
+		}
+	}
+	return e
 }

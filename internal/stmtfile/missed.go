@@ -49,7 +49,7 @@ var signsOfLoss = []struct {
 	{regexp.MustCompile(`Suppressed \d+ messages from \S*(?:postgres|patroni|docker)|from <\S*postgres.*(?:drop messages|messages lost)`), true,
 		"the system's log has dropped messages: turn off its rate limit, or log to a file with logging_collector"},
 	{regexp.MustCompile(`^\[[\d.]+\w+ blob data\]`), false, lostByJournal},
-	{regexp.MustCompile(`(?:^|"|ms  |LOG:\W+)(?:statement|execute [^\s:]+|AUDIT|duration):[ \x{a0}]|"error_severity"`), true,
+	{regexp.MustCompile(`(?:^|"|ms  |LOG:\W+)(?:(?:statement|execute [^\s:]+|AUDIT):[ \x{a0}]|duration:\W+\d+\.\d{3}\W+ms)|"error_severity"`), true,
 		"this entry of the server's log is damaged, or is inside something that is not known: export the log's own lines, whole"},
 	{regexp.MustCompile(`[\p{Lu}\p{Lo}] ?:  (?i:(?:` + translatedLead + `)?` + sqlCommand + `)`), true, notInEnglish},
 	{regexp.MustCompile(`(?im)(?:^|\t)\W*(?:select\s+\D|(?:from|where|and|or|join|union|values|order by|group by)\s)`), false,

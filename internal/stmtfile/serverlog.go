@@ -1,6 +1,7 @@
 package stmtfile
 
 import (
+	"bufio"
 	"bytes"
 	"net/netip"
 	"regexp"
@@ -44,7 +45,8 @@ type serverLog struct {
 	namesRoles bool
 	failed     int
 	// audits are the hashes of the statements last audited.
-	audits [256]uint64
+	audits   [256]uint64
+	auditRow bufio.Reader
 }
 
 type session struct {
@@ -102,7 +104,9 @@ func update(known *string, seen []byte) bool {
 	return true
 }
 
-func (l *serverLog) add(e *logEntry) (err error) {
+// add takes a copy, since it points some fields into the message, and the caller reuses their buffers.
+func (l *serverLog) add(entry logEntry) (err error) {
+	e := &entry
 	s, before := l.sessionOf(e), l.records
 	l.hint = "the server logs statements only if log_statement or log_min_duration_statement is set, and lc_messages must be English"
 	l.record = Record{Line: e.line, User: s.user, Database: s.database, Address: s.address, Connection: s.process, Origin: FromLog}
@@ -178,15 +182,21 @@ func (l *serverLog) addMessage(s *session, e *logEntry) error {
 	case l.record.HasMS && bytes.HasPrefix(message, []byte("plan:")):
 		return l.addExplained(s, e, message[len("plan:"):])
 	case bytes.HasPrefix(message, []byte("AUDIT: ")):
-		e.auditID, e.auditSubID, e.statement = cutAudit(message)
+		e.auditID, e.auditSubID, e.statement = l.cutAudit(message)
 		return l.addAudited(s, e)
 	case bytes.HasPrefix(message, []byte("disconnection: ")):
 		l.sessionBytes -= cap(s.sql)
 		delete(l.sessions, s.process)
-	case !s.inEnglish && !e.isNested && translatedMessage.Match(message[:min(len(message), maxPrefixBytes)]):
+	case !s.inEnglish && !e.isNested && (e.severity == "LOG" || !slices.Contains(severities, e.severity)) &&
+		translatedMessage.Match(message[:min(len(message), maxPrefixBytes)]):
 		l.miss(e.line, notInEnglish)
 	}
 	return nil
+}
+
+// isInFunction reads an entry's context, which may also just list a portal's parameters.
+func isInFunction(context []byte) bool {
+	return len(context) > 0 && !bytes.HasPrefix(bytes.TrimPrefix(context, []byte("unnamed ")), []byte("portal "))
 }
 
 func withoutDuration(message []byte) []byte {
@@ -200,9 +210,13 @@ func withoutDuration(message []byte) []byte {
 // cutStatement leaves out parse and bind, which an execute follows, and further
 // fetches from a portal.
 func cutStatement(message []byte) (sql []byte, ok bool) {
-	lead, sql, found := bytes.Cut(message, []byte(": "))
-	if n := len("statement:"); bytes.HasPrefix(message, []byte("statement:\n")) { // its trailing space was trimmed
-		return message[n:], true
+	first, _, _ := bytes.Cut(message, []byte("\n"))
+	lead, _, found := bytes.Cut(first, []byte(": "))
+	if !found {
+		lead, found = bytes.CutSuffix(first, []byte(":")) // its trailing space was trimmed
+	}
+	if found {
+		sql = bytes.TrimPrefix(message[len(lead)+1:], []byte(" "))
 	}
 	executes := bytes.HasPrefix(lead, []byte("execute ")) && !bytes.HasPrefix(lead, []byte("execute fetch from "))
 	return sql, found && (executes || string(lead) == "statement" || string(lead) == "received replication command")

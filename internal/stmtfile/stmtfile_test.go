@@ -106,6 +106,9 @@ var samples = []struct {
 		"[odd] LOG:  statement: w\n",
 		want: []string{"1|x|a@b.c@d", "2|y|u@d|fd00::1", "3|z|u@d|10.0.0.2", "4|w"}},
 	{name: "given prefix", options: Options{LogPrefix: "%-5u|%d%%%p"}, text: "u    |d%12 LOG:  statement: x\nother LOG:  statement: y\n", want: []string{"1|x|u@d", "2|y"}},
+	{name: "given prefix in syslog", options: Options{LogPrefix: "%u@%d "}, want: []string{"1|a\nb|u@d"},
+		text: "Mar  1 10:00:00 db1 postgres[7]: [3-1] u@d LOG:  statement: a\nMar  1 10:00:00 db1 postgres[7]: [3-2] #011b\n"},
+	{name: "given prefix with a bar", options: Options{LogPrefix: "%u | "}, text: "u | LOG:  statement: a\n", want: []string{"1|a|u@"}},
 	{name: "later durations", options: Options{LateDurations: true}, skipped: 1, text: stamp + " [1] LOG:  statement: a\n" + stamp + " [2] LOG:  statement: b\n" +
 		stamp + " [1] LOG:  duration: 7.5 ms\n" + stamp + " [1] LOG:  duration: 1 ms\n", want: []string{"1|a", "2|b", "3||7.5ms"}},
 	{name: "cut csvlog", skipped: 1, text: "of a statement\",,,\n" + stamp + `,"u","d",7,"::1:5",s,1,"idle",,,0,LOG,00000,"statement: a` + "\n" + `b",,,,,,,,,"psql"` + "\n",
@@ -231,6 +234,8 @@ func BenchmarkRecords(b *testing.B) {
 		"jsonl":   `{"sql":"` + sql + `","user":"app"}` + "\n",
 		"stderr":  "2026-03-01 10:00:00 UTC:10.0.0.1(5432):app@shop:[4711]:LOG:  duration: 0.120 ms  statement: " + sql + "\n",
 		"syslog":  "Mar  1 10:00:00 db1 postgres[7]: [5-1] " + stamp + " [7] app@shop LOG:  statement: " + sql + "\n",
+		"pgaudit": textEntry(sent{pid: 7}, "AUDIT: SESSION,1,1,READ,SELECT,,,\""+sql+"\",<none>") + "\n",
+		"plan":    innerLogs["auto_explain"](0, sent{7, sql}) + "\n",
 		"csvlog":  stamp + `,"app","shop",7,"::1:5",s,1,"idle",,,0,LOG,00000,"statement: ` + sql + `",,,,,,,,,"psql"` + "\n",
 		"jsonlog": `{"timestamp":"` + stamp + `","user":"app","dbname":"shop","pid":7,"error_severity":"LOG","message":"statement: ` + sql + `"}` + "\n",
 	} {

@@ -25,18 +25,18 @@ const (
 // cutSeverity splits the first line of a message around its `SEVERITY:  `.
 func cutSeverity(line []byte) (prefix []byte, severity string, message []byte, ok bool) {
 	const mark = ":  "
-	for from, head := 0, line[:min(len(line), maxPrefixBytes)]; ; {
-		n := bytes.Index(head[from:], []byte(mark))
-		if n < 0 {
-			return nil, "", nil, false
+	for at, head := 0, line[:min(len(line), maxPrefixBytes)]; ; at++ {
+		n := bytes.Index(head[at:], []byte(mark))
+		if at += n; n < 0 {
+			// Where a statement starts on its next line, the spaces may have been trimmed.
+			prefix, ok = bytes.CutSuffix(line, []byte("STATEMENT:"))
+			return prefix, "STATEMENT", nil, ok
 		}
-		at := from + n
 		for _, severity := range severities {
 			if start := at - len(severity); start >= 0 && string(line[start:at]) == severity {
 				return line[:start], severity, line[at+len(mark):], true
 			}
 		}
-		from = at + len(mark)
 	}
 }
 
@@ -45,6 +45,8 @@ type message struct {
 	logEntry
 	sender []byte
 	chunk  int
+	// prefix is kept for a message in chunks, whose DETAIL or STATEMENT repeats it.
+	prefix []byte
 	// unknownPrefix may be an envelope's, and then the message's further lines look like another program's.
 	unknownPrefix bool
 	// fromServer is set if the sender has written messages with a severity.
@@ -117,16 +119,19 @@ func (r *Reader) startKnown(p piece) (started bool, err error) {
 	return true, r.start(p, severity, text, false)
 }
 
-var (
-	bracketedNumber = regexp.MustCompile(`\[\d+\]`)
-	serverTime      = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:`)
-)
+var serverTime = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:`)
+
+func differOnlyInDigits(a, b []byte) bool {
+	isDigit := func(r rune) bool { return '0' <= r && r <= '9' }
+	return slices.EqualFunc(bytes.FieldsFunc(a, isDigit), bytes.FieldsFunc(b, isDigit), bytes.Equal)
+}
 
 // addText reads a line that has no envelope left.
 func (r *Reader) addText(p piece) error {
 	t := &r.text
 	prefix, severity, text, starts := cutSeverity(p.text)
-	if last := t.last(p.sender); p.chunk > 1 && (last == nil || last.chunk != p.chunk-1) {
+	last := t.last(p.sender)
+	if p.chunk > 1 && (last == nil || last.chunk != p.chunk-1) {
 		r.miss(p.line, "syslog has lost the part of the message before this one: turn off its rate limit, or log to a file with logging_collector")
 	}
 	switch {
@@ -136,7 +141,7 @@ func (r *Reader) addText(p piece) error {
 		if starts = false; t.extend(p, '\n') {
 			return nil
 		}
-	case p.chunk > 1 && (!starts || p.text[0] == ' ' || slices.Contains(primarySeverities, severity)):
+	case p.chunk > 1 && (!starts || last != nil && !differOnlyInDigits(prefix, last.prefix)):
 		if t.extend(p, 0) { // the server cut a long line here
 			return nil
 		}
@@ -152,7 +157,7 @@ func (r *Reader) addText(p piece) error {
 	}
 	// Behind an unknown envelope there may be a known prefix.
 	if at := serverTime.FindIndex(prefix); at == nil || !matchAny(t.prefixes, prefix[at[0]:], &t.scratch) {
-		t.scratch = logEntry{process: bracketedNumber.Find(prefix), hasUnknownPrefix: true}
+		t.scratch = guessPrefix(prefix)
 	}
 	return r.start(p, severity, text, true)
 }
@@ -169,7 +174,7 @@ func (r *Reader) start(p piece, severity string, text []byte, unknownPrefix bool
 	fromServer := severity != "" || len(p.sender) == 0
 	if severity == "" || severity == "CONTEXT" {
 		if last := t.last(p.sender); last != nil {
-			last.isNested, fromServer = severity != "", fromServer || last.fromServer
+			last.isNested, fromServer = last.isNested || severity != "" && isInFunction(text), fromServer || last.fromServer
 			if _, isStatement := cutStatement(withoutDuration(last.message)); severity == "" && last.unknownPrefix && isStatement {
 				r.miss(p.line, "this line may continue a statement, behind text that is not known: strip what a tool puts before each line, or give --log-prefix")
 			}
@@ -177,7 +182,7 @@ func (r *Reader) start(p piece, severity string, text []byte, unknownPrefix bool
 	}
 	if severity == "LOG" && bytes.HasPrefix(text, []byte("background worker ")) {
 		for i, exit := 0, workerExit.FindSubmatch(text); exit != nil && i < t.size; i++ {
-			t.at(i).isWorker = t.at(i).isWorker || bytes.Equal(bytes.Trim(t.at(i).process, "[]"), exit[1])
+			t.at(i).isWorker = t.at(i).isWorker || bytes.Equal(t.at(i).process, exit[1])
 		}
 	}
 	t.noteTime(e.time)
@@ -191,7 +196,11 @@ func (r *Reader) start(p piece, severity string, text []byte, unknownPrefix bool
 			process: append(m.process[:0], e.process...), user: append(m.user[:0], e.user...),
 			database: append(m.database[:0], e.database...), host: append(m.host[:0], e.host...),
 		},
-		sender: append(m.sender[:0], p.sender...), chunk: p.chunk, unknownPrefix: unknownPrefix, fromServer: fromServer,
+		sender: append(m.sender[:0], p.sender...), prefix: m.prefix[:0], chunk: p.chunk, unknownPrefix: unknownPrefix, fromServer: fromServer,
+	}
+	if p.chunk > 0 {
+		prefix, _, _, _ := cutSeverity(p.text)
+		m.prefix = append(m.prefix, prefix...)
 	}
 	if p.viaSyslog { // with syslog_split_messages off
 		m.message = bytes.ReplaceAll(m.message, []byte("\n\t"), []byte("\n"))
@@ -221,7 +230,7 @@ func (r *Reader) drain(keep int) error {
 		t.first, t.size, t.bytes = (t.first+1)%waitingMessages, t.size-1, t.bytes-len(m.message)
 		if m.severity == "" {
 			r.skip(m.line, m.lines, m.message, m.fromServer)
-		} else if err := r.log.add(&m.logEntry); err != nil {
+		} else if err := r.log.add(m.logEntry); err != nil {
 			return err
 		}
 		if cap(m.message) > keptBuffer {
