@@ -137,16 +137,20 @@ func TestTheOldProcessServesItsClientsAndWritesNoState(t *testing.T) {
 
 	dialRaw(t, in.url()).send(query("SELECT id AS after FROM users WHERE id = 1")).expect("RowDescription [1] SELECT_1 ready:I")
 	daemontest.Eventually(t, "the new process saves", func() bool { return strings.Contains(in.text("state/history.json"), "after") })
-	old.send(query("SELECT id AS late FROM users WHERE id = 1"), query(attack)).expect("RowDescription [1] SELECT_1 ready:I ERROR:42501 ready:I")
+	old.send(query("SELECT id AS tardy FROM users WHERE id = 1"), query(attack)).expect("RowDescription [1] SELECT_1 ready:I ERROR:42501 ready:I")
 	old.conn.Close()
 	<-in.exited
 	want(t, "exit status", in.first.ProcessState.ExitCode(), 0)
 
-	history := in.text("state/history.json")
-	want(t, "history", fmt.Sprint(strings.Contains(history, "before"), strings.Contains(history, "after"), strings.Contains(history, "late")), "true true false")
-	wantText(t, in.text("learned.yaml"), "as late")
-	want(t, "starts", strings.Count(in.text("events.jsonl"), `"started"`), 2)
 	blocksAnAttack(t, in.server, in.addr)
+	in.signal(2, syscall.SIGTERM)
+	in.await("stopped", 2)
+	for _, name := range []string{"state/history.json", "state/profile.json"} {
+		text := in.text(name)
+		want(t, name, fmt.Sprint(strings.Contains(text, "before"), strings.Contains(text, "after"), strings.Contains(text, "tardy")), "true true false")
+	}
+	wantText(t, in.text("learned.yaml"), "as tardy")
+	want(t, "starts", strings.Count(in.text("events.jsonl"), `"started"`), 2)
 }
 
 func TestTheOldProcessEndsAtItsDeadline(t *testing.T) {
