@@ -49,16 +49,21 @@ rules:
 
   # Two slow statements at a time, and none for more than five minutes.
   #- name: slow-reports
-  #  when: {min_predicted_time: 2s}
-  #  unless: {user: [etl]}
+  #  when: {user: [reporting], min_predicted_time: 2s}
   #  action: throttle
   #  concurrency: 2
   #  max_wait: 30s
   #  timeout: 5m
 
+  # What one of an analyst's statements may return.
+  #- name: analyst-limits
+  #  when: {user: [analyst]}
+  #  max_rows: 10000
+  #  max_bytes: 20MB
+
   # No UPDATE or DELETE without a WHERE.
   #- name: no-blind-writes
-  #  when: {statement: [update, delete], missing_where: true}
+  #  when: {user: [shop], statement: [update, delete], missing_where: true}
   #  action: block
 
   # A transfer of more than 5,000, whether its amount is a literal or bound.

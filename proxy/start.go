@@ -1,10 +1,8 @@
 package proxy
 
-import "time"
-
-// Quick runs share a timer until they are expected to take this part of it
-// together, or this long. Then a Flush shows the server's progress.
-const sharedPart, sharedTime = 32, 20 * time.Millisecond
+// Quick runs share a timer until they are expected to take these parts of their
+// timeout or overrun together. Then a Flush shows the server's progress.
+const timeoutPart, overrunPart = 32, 4
 
 // start stages the Query or Execute of a run, once the session lets it go.
 func (f *frontend) start(message []byte, b binding, portal *name) (*Refusal, error) {
@@ -102,7 +100,7 @@ func (f *frontend) flushBefore(entry *owed) {
 		return
 	}
 	alike := terms.Timeout == last.Timeout && terms.Overrun == last.Overrun && entry.kind == msgExecute && !terms.Commits
-	full := entry.timed.run != nil && f.shared > min(terms.alarm()/sharedPart, sharedTime)
+	full := terms.Timeout > 0 && f.shared > terms.Timeout/timeoutPart || terms.Overrun > 0 && f.shared > terms.Overrun/overrunPart
 	if f.flushDue = terms.Watch || last.Watch || !alike || full; f.flushDue {
 		f.shared = terms.Expected
 	}

@@ -14,7 +14,7 @@ func malformed(kind string) *Refusal {
 // connections should wait for: a long statement, or many short ones.
 func (f *frontend) willJudge(text []byte) {
 	const perStatement, quick = 32, 32 << 10
-	if f.effort += perStatement + 4*len(text); f.effort > quick {
+	if f.effort += perStatement + len(text); f.effort > quick {
 		f.StepAside()
 	}
 }

@@ -202,9 +202,6 @@ func (p *Predictor) Finish(a *Attempt, took time.Duration, cutShort bool) {
 
 // addRun reports whether the time was all the run's own work.
 func (p *Predictor) addRun(r *Record, next run, expected Prediction, took time.Duration, cutShort bool) bool {
-	if r.suspect.Load() {
-		r.suspect.Store(false)
-	}
 	waited := next.lookup && took > Instant
 	if waited {
 		took = Instant

@@ -104,10 +104,11 @@ func everyRun(*run) bool { return true }
 // IsLookup reports whether a long run of the shape can only be a wait for a lock.
 func (r *Record) IsLookup() bool { return r.lookup.Load() }
 
-// NeedsWatch reports whether the next run should be timed by itself, even in a pipeline.
+// NeedsWatch reports whether the next run should be timed by itself, even in a
+// pipeline. That costs the server a write, so one run answers for each suspicion.
 func (r *Record) NeedsWatch() bool {
 	typical := r.Typical()
-	return typical == 0 || typical > Instant || r.suspect.Load()
+	return typical == 0 || typical > Instant || r.suspect.Load() && r.suspect.Swap(false)
 }
 
 // Suspect notes that the shape was part of something that took so long.

@@ -216,7 +216,7 @@ func (s *session) logExcess(r *run, statement *proxy.Statement, most proxy.Amoun
 	for _, bound := range r.bounds {
 		for breach := proxy.TooManyRows; breach <= proxy.TooManyChanged && !bound.Enforced; breach++ {
 			if _, limit := maximum(bound.Rule, breach); limit > 0 && amount(most, breach) > limit {
-				s.excess(r, statement, bound, breach)
+				_ = s.excess(r, statement, bound, breach) // nil, since it is not enforced
 				break
 			}
 		}

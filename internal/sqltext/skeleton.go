@@ -82,7 +82,8 @@ func (s *Skeleton) Cut(src []byte, d Dialect) []byte {
 		if copied = token.End; len(values) < maskBits {
 			values = append(values, valueSpan{token.Start, token.End})
 		} else {
-			values[maskBits-1].end = token.End
+			key, copied = scanner.cutIntegers(key)
+			values[maskBits-1].end = copied
 		}
 	}
 	if key = append(key, src[copied:]...); d.BackslashEscapes {
@@ -91,6 +92,24 @@ func (s *Skeleton) Cut(src []byte, d Dialect) []byte {
 	binary.LittleEndian.PutUint32(key[1:keyHeader], uint32(len(key)))
 	s.key, s.values, s.size = key, values, len(key)
 	return key
+}
+
+// cutIntegers is the short way through a long list: it adds to a key the plain
+// integers that come next between commas, and returns where it stopped.
+func (s *Scanner) cutIntegers(key []byte) ([]byte, uint32) {
+	src, at := s.src, s.pos
+	for byteAt(src, at) == ',' {
+		start := skip(src, at+1, classSpace)
+		end := skip(src, start, classDigit)
+		if end == start || byteAt(src, end) != ',' {
+			break
+		}
+		for _, b := range src[at:start] {
+			key = append(key, b)
+		}
+		key, at = append(key, 0, byte(Number), 0), end
+	}
+	return key, s.emit(Number, at, at, 0).End
 }
 
 // With returns the key of the text that was just cut, with some of its values added.

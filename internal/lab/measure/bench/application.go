@@ -86,8 +86,8 @@ type recordedQuery struct {
 
 var (
 	parameter = regexp.MustCompile(`\$\d+`)
-	// lasting finds the functions that wait, or change a session.
-	lasting = regexp.MustCompile(`(?i)advisory|set_config|pg_sleep|_backend\(`)
+	// lasting finds the functions that wait, or change something.
+	lasting = regexp.MustCompile(`(?i)advisory|set_config|pg_sleep|lo_|lowrite|_backend\(`)
 )
 
 // readRecorded keeps the recordings' queries that work without their programs' tables.
