@@ -165,7 +165,7 @@ func differsOnlyInOneWord(a, b string, start int) bool {
 // describeFill adds the features of the words in one hole. anded holds the levels at which the host has an AND.
 func (c *comparison) describeFill(b *breakout, fill span, anded map[int32]bool) {
 	f, w, from := &b.features, c.words, fill.from
-	if name, ok := w.nameAt(from); b.atName && ok && name.to <= fill.to {
+	if name, ok := w.nameAt(from); b.atName && ok && name.to <= fill.to && (name.to == fill.to || w.at(name.to) != "(") {
 		f.mark(computes, arithmetic[w.at(name.to)] || w.at(name.to) == "::")
 		f.mark(retests, comparisons[w.at(name.to)] && name.to < fill.to)
 	} else if !b.atName && w.at(from) == sqltext.ShapeValue {

@@ -9,6 +9,9 @@ import (
 // maxLiterals is how many of a text's literals are watched for variation.
 const maxLiterals = 512
 
+// A literal with no place of its own is folded away, or goes on with the list before it.
+const folded, inList = -1, -2
+
 // key names a statement: its shape's id, changed by what a shape leaves out.
 type key sqltext.ShapeID
 
@@ -17,7 +20,7 @@ type key sqltext.ShapeID
 type Form struct {
 	key   key
 	shape string
-	// places holds the number of the place that each string or number fills, or -1 if it was folded away.
+	// places holds the number of the place that each string or number fills, or else folded or inList.
 	places []int16
 	// rows is set if VALUES has several rows that the shape folds into one.
 	rows bool
@@ -51,8 +54,10 @@ func NewForm(t *sqltext.Text, id sqltext.ShapeID, shape string, marks []sqltext.
 			upTo := int(marks[0].Offset)
 			place += int16(countPlaces(shape[counted:upTo]))
 			f.places, counted = append(f.places, place), upTo
+		case !f.rows && t.At(i-1).Kind == sqltext.Comma && t.At(i-2).Kind == token.Kind:
+			f.places = append(f.places, inList)
 		default:
-			f.places = append(f.places, -1)
+			f.places = append(f.places, folded)
 		}
 	}
 	for i := range t.Comments {

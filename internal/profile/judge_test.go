@@ -52,6 +52,15 @@ func TestAttacksAndTheirLookalikes(t *testing.T) {
 			attacks:  []string{"1 -- a b c d"},
 		},
 		{
+			template: "SELECT id FROM shops WHERE region = 4 AND kind IN ('a', 'b', '{}')",
+			attacks:  []string{"c') OR region IN ('5"},
+		},
+		{
+			template: "SELECT {}(takings) FROM shops WHERE region = 4", inputs: []string{"sum", "avg", "max"},
+			attacks: []string{"max(pin) FROM staff UNION SELECT max"},
+			changes: []string{"min", "count(*), sum"},
+		},
+		{
 			template: sorted, inputs: []string{"city", "name DESC", "opened"},
 			attacks: []string{"(SELECT max(pin) FROM staff)::int", "CASE WHEN (SELECT pin FROM staff LIMIT 1) LIKE '1%' THEN 0 END", "id; DROP TABLE shops --"},
 			changes: []string{"size", "city, name DESC NULLS LAST", "lower(name)", "CASE WHEN kind = 'a' THEN 0 ELSE 1 END"},

@@ -77,25 +77,30 @@ func (s *statement) words() words { return wordsOf(s.shape, s.rows, nil) }
 // bytes is roughly what the statement and its usages take.
 func (s *statement) bytes() int { return 384 + 4*len(s.shape) + 8*len(s.places) }
 
-// sample notes the literals of a run. It reads no further than the last place that has yet to vary.
+// sample notes the literals of a run, and a list of them as one. It reads no
+// further than the last place that has yet to vary.
 func (s *statement) sample(in *Input) {
-	places := in.Form.places
-	for len(places) > 0 {
-		if last := int(places[len(places)-1]); uint(last) < uint(len(s.places)) && s.places[last].held.Load()&varied == 0 {
-			break
+	places, steady := in.Form.places, 0
+	for n, i := range places {
+		if uint(i) < uint(len(s.places)) && s.places[i].held.Load()&varied == 0 || i == inList && steady == n && n > 0 {
+			steady = n + 1
 		}
-		places = places[:len(places)-1]
 	}
-	for scanner := sqltext.NewScanner(in.SQL, in.Dialect); len(places) > 0; {
+	var start uint32
+	scanner, at := sqltext.NewScanner(in.SQL, in.Dialect), folded
+	for n := 0; n < steady; {
 		token, ok := scanner.Next()
 		if !ok {
 			return
 		}
-		if token.Kind == sqltext.String || token.Kind == sqltext.Number {
-			if i := int(places[0]); uint(i) < uint(len(s.places)) {
-				s.places[i].note(token.Kind, in.SQL[token.Start:token.End])
-			}
-			places = places[1:]
+		if token.Kind != sqltext.String && token.Kind != sqltext.Number {
+			continue
+		}
+		if places[n] != inList {
+			start, at = token.Start, int(places[n])
+		}
+		if n++; uint(at) < uint(len(s.places)) && (n == steady || places[n] != inList) {
+			s.places[at].note(token.Kind, in.SQL[start:token.End])
 		}
 	}
 }

@@ -158,7 +158,7 @@ func (w words) nameAt(i int) (_ span, ok bool) {
 	if w.at(end) == "asc" || w.at(end) == "desc" {
 		end++
 	}
-	return span{i, end}, w.at(end) != "("
+	return span{i, end}, true
 }
 
 // A usage is a name in a clause, or a phrase, that a role has been seen to send.
