@@ -126,7 +126,7 @@ func TestStarterActsAsTheDefault(t *testing.T) {
 		t.Errorf("got %+v\nwant %+v", got, want)
 	}
 	uncommented := regexp.MustCompile(`(?m)^( *)#(\S|  )`).ReplaceAllString(string(Starter()), "$1$2")
-	if p := mustParse(t, uncommented); len(p.Rules) != 7 || len(p.ConnectionRules) != 1 || p.RequireNoBaseline() == nil || !p.UsesStructure() {
+	if p := mustParse(t, uncommented); len(p.Rules) != 8 || len(p.ConnectionRules) != 1 || p.RequireNoBaseline() == nil || !p.UsesStructure() {
 		t.Errorf("the starter's examples give %+v", p)
 	}
 }
