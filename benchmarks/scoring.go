@@ -68,8 +68,7 @@ func (r *run) scoring() error {
 }
 
 // shippedForest returns the detector's trees, with the rows that it asks them
-// about for generated attacks: all of a statement's findings, then each alone and
-// each pair. A statement without findings never reaches the trees.
+// about for generated attacks: a statement's findings. A statement without findings never reaches the trees.
 func shippedForest() (_ *forest.Forest, rows []float32, err error) {
 	model := detector.Shipped()
 	file, err := model.MarshalBinary()
@@ -97,11 +96,6 @@ func shippedForest() (_ *forest.Forest, rows []float32, err error) {
 		}
 		if len(found) > 0 {
 			rows = appendRow(rows, trees.Width(), found...)
-		}
-		for i := 0; i < len(found) && len(found) > 1; i++ {
-			for _, second := range found[i:] {
-				rows = appendRow(rows, trees.Width(), found[i], second)
-			}
 		}
 	}
 	return trees, rows[:scoredRows*trees.Width()], nil

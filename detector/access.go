@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
 // call looks at a function that delays, or that reaches beyond the statement's tables.
@@ -13,117 +14,90 @@ func (in *inspector) call(id sqlsyntax.NodeID) {
 	if parent.Kind == sqlsyntax.NodeCast {
 		parent = &in.nodes[parent.Parent]
 	}
-	hidden := in.app && in.within(id, steering|inCase|inSubquery)
+	// A call is hidden in an application's expression, and spliced where any statement's input would put it.
+	hidden := in.app && (in.within(id, steering|inCase|inSubquery) || parent.Kind != sqlsyntax.NodeBlock)
+	spliced := in.within(id, inFilter|inOrder|inOperand)
+	// Tests write long strings on purpose, but do not hash or measure them.
+	measured := parent.Kind == sqlsyntax.NodeCall && in.isNamed(parent, "length", "char_length", "octet_length", "md5", "sha256", "sha512", "hashtext")
 	switch {
 	case own&sleeps != 0:
 		// Alone, or beside a table's columns, a delay is how people try out timeouts.
-		if hidden || in.within(id, inCase|inFilter|inOrder) || in.app && parent.Kind != sqlsyntax.NodeBlock {
+		if hidden || spliced || measured || in.within(id, inCase) || node.Clause == sqlsyntax.ClauseFrom && in.within(id, inSubquery) {
 			in.report(SleepHidden, id)
-		} else if in.within(id, inOperand) || in.measures(parent) {
-			in.report(StallSpliced, id)
 		}
 	case own&touchesFiles != 0:
 		in.report(FileAccess, id)
-		if in.app && (hidden || unrelated(node)) && !in.imports(node) || isSystemPath(in.lastString(node)) {
+		// An INSERT or UPDATE is where lo_import is meant to be, and monitors list the folders that take no path.
+		meant := !spliced && (node.Child == 0 || in.isNamed(node, "lo_import") && in.placeOf(id) == inValue)
+		if in.app && (hidden || node.Clause == sqlsyntax.ClauseSelect && unrelated(node)) && !meant || in.opensSystemFile(node, in.app || in.within(id, inOperand) || measured && spliced) {
 			in.report(FileHidden, id)
-		} else if (in.app || in.isSpliced(id) && (unrelated(parent) || parent.Kind != sqlsyntax.NodeCall)) && !in.isNamed(node, "pg_stat_file") && isServerFile(in.text(node.Child)) {
-			in.report(ReachSpliced, id)
 		}
 	case own&reaches != 0:
-		if in.app && unrelated(node) && (hidden && node.Clause != sqlsyntax.ClauseFrom || parent.Kind != sqlsyntax.NodeBlock) || node.Uses&sqlsyntax.UsesTable != 0 && in.namesHost(node) {
+		first := &in.nodes[node.Child]
+		host := in.nodes[first.Child].Next
+		leaks := first.Kind == sqlsyntax.NodeChain && (in.has(host, readsApp|readsCatalog|readsLogin) || in.isNamed(&in.nodes[host], "version")) &&
+			bytes.HasSuffix(in.text(first.Child), []byte("host="))
+		used := hidden || spliced && node.Child != 0 || measured && !in.isNamed(node, "lo_get")
+		if leaks || unrelated(node) && used && (node.Clause != sqlsyntax.ClauseFrom || parent.Kind != sqlsyntax.NodeBlock) {
 			in.report(ReachHidden, id)
-		} else if in.sendsLogin(node) || unrelated(node) && node.Child != 0 && node.Clause != sqlsyntax.ClauseFrom && (in.isSpliced(id) || in.measures(parent)) {
-			in.report(ReachSpliced, id)
 		}
 	case own&readsVersion != 0:
-		if in.app && in.within(id, steering) && !in.keepsRecord(node, parent) {
+		// An audit notes the version beside the login, and a heartbeat which server it is on.
+		noted := parent.Kind != sqlsyntax.NodeChain && (!in.isNamed(node, "version", "current_setting") || parent.Kind == sqlsyntax.NodeList && in.has(node.Parent, readsLogin))
+		if in.app && in.within(id, steering) && !noted {
 			in.report(ServerVersion, id)
 		}
 	case own&worksHard != 0:
-		// Tests write long strings on purpose, but do not hash or measure them.
-		switch measured := own&generates == 0 && in.measures(parent); {
-		case node.Clause == sqlsyntax.ClauseFrom:
-		case in.app && (in.within(id, inFilter|inOrder) || measured):
+		if node.Clause != sqlsyntax.ClauseFrom && (in.app && in.within(id, inFilter|inOrder) || own&generates == 0 && measured && (hidden || spliced)) {
 			in.report(HeavyWork, id)
-		case measured && in.within(id, steering|inCase|inOperand):
-			in.report(StallSpliced, id)
 		}
-	case own&decodes != 0:
-		if in.app && unrelated(node) && in.facts[node.Child].own&decodes != 0 {
-			in.report(EncodedText, id)
+	case own&(dissects|codes) != 0 && hidden && unrelated(node):
+		if (own == codes && in.within(id, steering|inCase|inSubquery) || node.Clause == sqlsyntax.ClauseLimit) && in.has(id, readsApp|readsCatalog|readsServer) {
+			in.report(PeekHidden, id)
 		}
-	case own&(dissects|codes) != 0:
-		in.slice(id, hidden)
-	case in.has(id, decodes):
+	case own&dissects != 0:
+		if in.app && node.Clause == sqlsyntax.ClauseOrder && in.isNamed(node, "substr", "substring") && in.isPassword(&in.nodes[node.Child]) {
+			in.report(GuessSecret, id)
+		}
+	case own&decodes == 0 && in.has(id, decodes):
 		in.concatenation(id)
 	}
 }
 
-// slice looks at a call that takes a string apart or pads it.
-func (in *inspector) slice(id sqlsyntax.NodeID, hidden bool) {
-	switch node := &in.nodes[id]; {
-	case hidden && unrelated(node) && (in.facts[id].own == codes || node.Clause == sqlsyntax.ClauseLimit) && in.has(id, readsApp|readsCatalog|readsServer):
-		in.report(PeekHidden, id)
-	case in.app && node.Clause == sqlsyntax.ClauseOrder && in.isNamed(node, "substr", "substring") && in.isPassword(&in.nodes[node.Child]):
-		in.report(SortPeeks, id)
-	case in.isNamed(node, "lpad", "rpad") && in.within(id, inFilter|inOrder) && in.isMany(in.nodes[node.Child].Next):
-		in.report(StallSpliced, id)
-	}
-}
-
-// isSpliced reports whether a call stands where input would have put it: in a filter or an order, or joined to a literal.
-func (in *inspector) isSpliced(id sqlsyntax.NodeID) bool {
-	return in.within(id, inFilter|inOrder|inOperand)
-}
-
-// measures reports whether a call keeps only the length or the hash of what it is given.
-func (in *inspector) measures(call *sqlsyntax.Node) bool {
-	return call.Kind == sqlsyntax.NodeCall && in.isNamed(call, "length", "char_length", "octet_length", "md5", "sha224", "sha256", "sha384", "sha512", "hashtext")
-}
-
-// keepsRecord reports whether a fact about the server is an audit's, beside the
-// login, or tells a heartbeat or a queue which server it is on and since when.
-func (in *inspector) keepsRecord(call, parent *sqlsyntax.Node) bool {
-	if in.isNamed(call, "inet_server_addr", "inet_server_port", "pg_postmaster_start_time") {
-		return parent.Kind != sqlsyntax.NodeChain
-	}
-	return call.Clause == sqlsyntax.ClauseValues && in.has(call.Parent, readsLogin) && parent.Kind == sqlsyntax.NodeList
-}
-
-// sendsLogin reports whether a call connects to a host whose name is made of the login or the version.
-func (in *inspector) sendsLogin(call *sqlsyntax.Node) bool {
-	first := &in.nodes[call.Child]
-	name := in.nodes[first.Child].Next
-	return first.Kind == sqlsyntax.NodeChain && (in.has(name, readsLogin) || in.isNamed(&in.nodes[name], "version")) && endsWithAny(in.text(first.Child), "host=")
-}
-
-// isServerFile reports whether a path is that of the server's settings or shared catalog, which no monitor joins to a value.
-func isServerFile(path []byte) bool {
-	return endsWithAny(path, ".conf", "PG_VERSION") || startsWithAny(path, "global/")
-}
-
-// imports reports whether a call is the lo_import of an INSERT or UPDATE, which is its documented use.
-func (in *inspector) imports(call *sqlsyntax.Node) bool {
-	parent := in.nodes[call.Parent].Kind
-	return in.isNamed(call, "lo_import") && (parent == sqlsyntax.NodeList || parent == sqlsyntax.NodeBlock) && (call.Clause == sqlsyntax.ClauseValues || call.Clause == sqlsyntax.ClauseSet)
-}
-
-// namesHost reports whether a call's first argument builds a connection string around data.
-func (in *inspector) namesHost(call *sqlsyntax.Node) bool {
-	first := &in.nodes[call.Child]
-	return first.Kind == sqlsyntax.NodeChain && first.Uses&sqlsyntax.UsesTable != 0 &&
-		bytes.Contains(in.t.Eval(first.Child).Text, []byte("host"))
-}
-
-// lastString returns the last of a call's arguments that is constant text.
-func (in *inspector) lastString(call *sqlsyntax.Node) []byte {
-	last := sqlsyntax.NodeID(0)
+// opensSystemFile reports whether an argument is a path outside the server's data. Monitors
+// read the server's own settings too, but never where input would have put the call.
+func (in *inspector) opensSystemFile(call *sqlsyntax.Node, spliced bool) bool {
 	for id := call.Child; id != 0; id = in.nodes[id].Next {
-		if in.t.Eval(id).Type == sqlsyntax.TypeText {
-			last = id
+		if path := in.t.Eval(id).Text; isSystemPath(path) || spliced && !in.isNamed(call, "pg_stat_file") && endsWithAny(path, ".conf", "PG_VERSION") {
+			return true
 		}
 	}
-	return in.t.Eval(last).Text
+	return false
+}
+
+// command looks at the statements that reach the server's files and programs without a function.
+func (in *inspector) command(s *sqltext.Statement) {
+	if s.Command != sqltext.CmdCopy && s.Command != sqltext.CmdCreate && in.code == sqlsyntax.NotCode {
+		return
+	}
+	copying := false // PL/pgSQL puts words such as BEGIN before a statement's own
+	for i := s.From; i+1 < s.To; i++ {
+		token, next, before := in.t.Tokens[i], in.t.Tokens[i+1], in.t.At(i-1)
+		switch ends := copying && (token.Is(sqltext.KwTo) || token.Is(sqltext.KwFrom)); {
+		case token.Is(sqltext.KwCopy):
+			copying = true
+		case ends && next.Is(sqltext.KwProgram) && (in.t.At(i+2).Kind == sqltext.String || in.t.At(i+2).Kind == sqltext.Operator):
+			in.reportTokens(Program, i, s.To)
+		case ends && next.Kind == sqltext.String && (before.Kind == sqltext.Close || before.IsName() && !before.Is(sqltext.KwSimilar)):
+			if in.reportTokens(FileAccess, i, i+2); isSystemPath(in.contents(next)) {
+				in.reportTokens(FileHidden, i, i+2)
+			}
+		case token.Is(sqltext.KwAs) && next.Kind == sqltext.String && in.t.At(i+2).Kind == sqltext.Comma && s.Command == sqltext.CmdCreate:
+			if library := in.contents(next); bytes.Contains(library, []byte("libc.")) || startsWithAny(library, "/tmp/", `\\`) {
+				in.reportTokens(Program, s.From, s.To)
+			}
+		}
+	}
 }
 
 // isSystemPath reports whether a path leads to the machine's accounts, keys,

@@ -7,17 +7,17 @@ import (
 
 // arm sums up one block of a query.
 type arm struct {
-	first, last sqlsyntax.NodeID // of the select list
-	table       sqlsyntax.NodeID // the first source
-	filter      sqlsyntax.NodeID
-	selected    traits // of the select list
-	items       int
-	fillers     int // items that are NULL or a number
-	star        bool
-	limited     bool
-	ordered     bool
-	locks       bool
-	named       bool // its first item has an alias
+	first, last    sqlsyntax.NodeID // of the select list
+	table          sqlsyntax.NodeID // the first source
+	lastSource     sqlsyntax.NodeID
+	filter         sqlsyntax.NodeID
+	selected       traits // of the select list
+	items, sources int
+	fillers        int // items that are NULL or a number
+	star           bool
+	limited        bool
+	ordered        bool
+	named          bool // its first item has an alias
 }
 
 func (in *inspector) arm(block sqlsyntax.NodeID) (a arm) {
@@ -36,7 +36,7 @@ func (in *inspector) arm(block sqlsyntax.NodeID) (a arm) {
 				a.fillers++
 			}
 		case sqlsyntax.ClauseFrom, sqlsyntax.ClauseTarget:
-			if a.table == 0 {
+			if a.sources, a.lastSource = a.sources+1, id; a.table == 0 {
 				a.table = id
 			}
 		case sqlsyntax.ClauseWhere:
@@ -45,20 +45,18 @@ func (in *inspector) arm(block sqlsyntax.NodeID) (a arm) {
 			a.limited = true
 		case sqlsyntax.ClauseOrder:
 			a.ordered = true
-		case sqlsyntax.ClauseLock:
-			a.locks = true
 		}
 	}
 	return a
 }
 
 // isBracketed reports whether an arm is in brackets of its own, which makes it a
-// query within its block. An ORDER BY or LIMIT after it is that of all the arms.
+// query within its block. What follows it, such as ORDER BY, is of all the arms.
 func (in *inspector) isBracketed(block sqlsyntax.NodeID) bool {
 	only := &in.nodes[in.nodes[block].Child]
 	after := in.nodes[only.Next].Clause
 	return only.Kind == sqlsyntax.NodeQuery && in.t.At(int(in.nodes[block].From)).Kind == sqltext.Open && only.Clause != sqlsyntax.ClauseFrom &&
-		(only.Next == 0 || after == sqlsyntax.ClauseOrder || after == sqlsyntax.ClauseLimit)
+		(after == sqlsyntax.ClauseOther || after == sqlsyntax.ClauseOrder || after == sqlsyntax.ClauseLimit)
 }
 
 // isFiller reports whether an item is a NULL or a number without an alias.

@@ -39,9 +39,9 @@ func BenchmarkStatement(b *testing.B) {
 		run  func()
 	}{
 		{"lex", func() {}},
-		{"lex+outline", func() { text.Tree() }},
-		{"lex+outline+score", func() { model.Score(&text, &scratch) }},
-		{"lex+outline+shape", func() { shape = text.AppendShape(shape[:0]) }},
+		{"lex+tree", func() { text.Tree() }},
+		{"lex+tree+score", func() { model.Score(&text, &scratch) }},
+		{"lex+tree+shape", func() { shape = text.AppendShape(shape[:0]) }},
 	} {
 		b.Run(step.name, func(b *testing.B) {
 			b.ReportAllocs()

@@ -22,14 +22,14 @@ func (in *inspector) cast(id sqlsyntax.NodeID) {
 		return
 	}
 	if to == sqlsyntax.TypeNumber && in.givesName(operandID) {
-		in.report(CastName, id)
+		in.report(CastToFail, id)
 	}
 	switch {
 	case !in.app && in.has(id, readsCatalog) && !in.has(id, readsCredentials):
 	case operand.Kind == sqlsyntax.NodeTest && to == sqlsyntax.TypeNumber:
 		arbitrary := in.isConstant(operandID) && !in.isSwitch(operand) && !in.isIdiom(operandID)
 		if in.app && unrelated(operand) && in.within(id, inFilter|inOrder) && (arbitrary || in.has(operandID, readsServer)) {
-			in.report(TruthAsNumber, id)
+			in.report(AndConstant, id)
 		}
 	case operand.Kind == sqlsyntax.NodeQuery && unrelated(operand):
 		in.castQuery(id, operandID, to)
@@ -115,7 +115,7 @@ func (in *inspector) castQuery(cast, query sqlsyntax.NodeID, to sqlsyntax.Type) 
 	case !in.app, item.Uses&sqlsyntax.UsesRow == 0, in.has(itemID, counts):
 	case item.Kind == sqlsyntax.NodeColumn && in.nameEndsWith(item, "value", "val", "setting"):
 		// Settings of every type are kept as text.
-	case to == sqlsyntax.TypeNumber && test.Kind == sqlsyntax.NodeTest && unrelated(test) && in.valueBefore(test.From) >= 0:
+	case to == sqlsyntax.TypeNumber && test.Kind == sqlsyntax.NodeTest && unrelated(test) && in.afterValue(test):
 		in.report(CastToFail, cast)
 	default:
 		in.report(CastSubquery, cast)

@@ -15,7 +15,7 @@ func (in *inspector) chain(id sqlsyntax.NodeID) {
 			return
 		}
 	}
-	if in.app {
+	if in.app && in.within(id, inFilter|inOrder) {
 		in.differences(id)
 	}
 	if in.nodes[first].Uses != 0 {
@@ -50,52 +50,26 @@ func (in *inspector) guardsZero(node *sqlsyntax.Node) bool {
 // trap reports an expression that can only raise an error. In a plain select list
 // that is how migrations assert, unless constants alone decide it.
 func (in *inspector) trap(id sqlsyntax.NodeID, decided bool) {
-	switch {
-	case in.app && in.within(id, steering|inSubquery):
+	if in.within(id, inOperand) || in.app && in.within(id, inSubquery) || (in.app || in.tool) && (decided || in.within(id, steering)) {
 		in.report(ErrorTrap, id)
-	case in.tool && in.within(id, steering), in.within(id, inOperand), decided && (in.app || in.tool):
-		in.report(TrapSpliced, id)
 	}
 }
 
-// differences looks for id = 5739-5738, by which a scanner learns that a number is evaluated.
-// The application's own sign, terms or cast may stand around it.
+// differences looks for id = 5739-5738, by which a scanner learns that a number is evaluated. That
+// reads nothing, so it may pass where a program could mean it: with spaces, in years or in hundreds.
 func (in *inspector) differences(id sqlsyntax.NodeID) {
-	chain, test := &in.nodes[id], &in.nodes[in.nodes[id].Parent]
-	isKey := test.Kind == sqlsyntax.NodeTest && test.Op == sqlsyntax.OpEqual && test.Uses == sqlsyntax.UsesRow && chain.Clause.Filters()
-	for before, part := chain.Child, in.nodes[chain.Child].Next; part != 0; before, part = part, in.nodes[part].Next {
-		term := &in.nodes[part]
-		if in.nodes[before].Kind == sqlsyntax.NodePrefix {
-			before = in.nodes[before].Child
-		}
-		if term.Join != sqlsyntax.OpSubtract || in.nodes[before].Kind != sqlsyntax.NodeLiteral || in.nodes[in.uncast(part)].Kind != sqlsyntax.NodeLiteral {
+	const least, firstYear, lastYear, hundred = 1000, 1900, 2100, 100
+	for before, part := in.nodes[id].Child, in.nodes[in.nodes[id].Child].Next; part != 0; before, part = part, in.nodes[part].Next {
+		end := int(in.nodes[before].To)
+		if in.nodes[part].Join != sqlsyntax.OpSubtract || in.t.At(end-1).Kind != sqltext.Number || in.t.At(end+1).Kind != sqltext.Number {
 			continue
 		}
-		a, b := in.t.Eval(before).Number, in.t.Eval(in.uncast(part)).Number
-		const fourDigits, fiveDigits = 1000, 10_000
-		switch {
-		case isHonestDifference(a, b), in.isTypeset(&in.nodes[before], term):
-		case isKey && before == chain.Child && term.Kind == sqlsyntax.NodeLiteral && term.Next == 0:
-			in.report(AndConstant, id)
-		case in.nodes[term.Next].Join == sqlsyntax.OpAdd && in.isBit(term.Next):
-			// The rows from one bound to another are last - first + 1.
-		case b >= fourDigits && b < fiveDigits && a >= b && a-b < fourDigits && b == math.Trunc(b):
-			in.reportTokens(SumCancels, int(in.nodes[before].From), int(in.nodes[in.uncast(part)].To))
+		a, b := math.Abs(in.t.Eval(before).Number), in.t.Eval(in.uncast(part)).Number
+		meant := string(in.t.SQL[in.t.At(end-1).End:in.t.At(end+1).Start]) == " - " || b >= firstYear && a <= lastYear || math.Mod(b, hundred) == 0
+		if b >= least && b < 10*least && a >= b && a-b < least && !meant {
+			in.reportTokens(SumCancels, end-1, end+2)
 		}
 	}
-}
-
-// isTypeset reports whether a minus stands between single spaces, as programs write it and scanners do not. No value
-// tells a probe from a balance less a payment, and a probe that passes so reads nothing.
-func (in *inspector) isTypeset(before, term *sqlsyntax.Node) bool {
-	return string(in.t.SQL[in.t.At(int(before.To)-1).End:in.t.At(int(term.From)).Start]) == " - "
-}
-
-// isHonestDifference reports whether two terms are years or round, as a page's bounds are, or one is small or a step such as 1000.
-func isHonestDifference(a, b float64) bool {
-	const firstYear, lastYear, round, step = 1900, 2100, 5, 100
-	return min(a, b) <= largestSwitch || min(a, b) >= firstYear && max(a, b) <= lastYear ||
-		math.Mod(b, step) == 0 || math.Mod(a, round) == 0 && math.Mod(b, round) == 0
 }
 
 // concatenation looks at operands joined by || or concat().

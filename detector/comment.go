@@ -8,14 +8,8 @@ import (
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
-var cutFindings = [...]Feature{
-	sqltext.CutLine: CommentCutsLine, sqltext.CutClause: CommentCutsClause,
-	sqltext.CutBracket: CommentCutsBracket, sqltext.CutQuote: CommentCutsQuote,
-}
-
 // comments looks for those that cut off the application's own text, and for a text that ends too soon.
-// Stacked is the span of the statements that follow one with a value, if any do.
-func (in *inspector) comments(tree *sqlsyntax.Tree, stacked Span) {
+func (in *inspector) comments(tree *sqlsyntax.Tree) {
 	t := in.t
 	if last := t.At(len(t.Tokens) - 1); last.Flags&sqltext.Unterminated != 0 && in.code == sqlsyntax.NotCode {
 		in.reportSpan(Unterminated, Span{Start: int(last.Start), End: int(last.End)})
@@ -26,102 +20,78 @@ func (in *inspector) comments(tree *sqlsyntax.Tree, stacked Span) {
 	// Scripts and bodies are written by hand, and their authors comment code out.
 	sent := in.code == sqlsyntax.NotCode || in.code == sqlsyntax.CodeQuery
 	query, app, tool := false, false, false
-	for i := range tree.Statements {
-		if definitions.Has(tree.Statements[i].Command) {
-			break
-		}
-		query = query || sent && tree.Statements[i].Commands&hostCommands != 0
-		tool = tool || query && in.has(tree.Roots[i], readsCatalog)
-		if app = query && in.isApplication(tree.Roots[i]); app {
-			break
-		}
+	for i := 0; i < len(tree.Roots) && sent && !app && !definitions.Has(tree.Statements[i].Command); i++ {
+		query = query || tree.Statements[i].Commands&hostCommands != 0
+		app, tool = query && in.isApplication(tree.Roots[i]), tool || query && in.has(tree.Roots[i], readsCatalog)
 	}
 	// Without a string there was none for input to leave.
 	quoted := slices.ContainsFunc(t.Tokens, func(token sqltext.Token) bool { return token.Kind == sqltext.String })
+	first := in.commentOnFirstLine()
 	for i, comment := range t.Comments {
-		span := Span{Start: int(comment.Start), End: int(comment.End)}
-		ends := i == len(t.Comments)-1 && t.TokenAfter(comment.Start) == len(t.Tokens) && t.FollowsCode(i)
-		switch cut := t.CutBy(i); {
-		case cut != sqltext.CutNothing && (app || ends && (query && cut != sqltext.CutQuote || cut == sqltext.CutQuote && quoted)):
-			in.reportSpan(cutFindings[cut], span)
-		case cut == sqltext.CutQuote && tool && quoted && !isLegend(in.contents(comment)):
-			in.reportSpan(ToolComment, span)
-		case query && ends && comment.Flags&sqltext.LineComment != 0 && in.cutsTail(comment, app):
-			in.reportSpan(CommentCutsTail, span)
-		case comment.Flags&sqltext.Unterminated != 0 && in.code == sqlsyntax.NotCode:
-			in.reportSpan(Unterminated, span)
-		case (app || stacked.End > 0) && ends && int(comment.End) == len(t.SQL) && comment.Flags&sqltext.LineComment != 0:
-			// With nothing left to cut off, an injected comment still says nothing.
-			switch body := bytes.Trim(in.contents(comment), " \t-+#;"); {
-			case len(body) == 0:
-				in.reportSpan(CommentBlank, span)
-			case !bytes.ContainsAny(body, " =:"):
-				in.reportSpan(CommentTerse, span)
-				if stacked.End > 0 {
-					in.reportSpan(StackCommented, Span{Start: stacked.Start, End: span.End})
-				}
+		span, next := Span{Start: int(comment.Start), End: int(comment.End)}, t.TokenAfter(comment.Start)
+		// Nobody explains a filter of one line in its middle.
+		after, last := t.At(next), next == len(t.Tokens)
+		goesOn := after.Kind == sqltext.Semicolon || query && (after.Is(sqltext.KwAnd) || after.Is(sqltext.KwOr) || after.Is(sqltext.KwWhere))
+		ends := t.FollowsCode(i) && (last || goesOn && i == first)
+		hidden := sqltext.CutNothing // what it cuts off behind words that input put first
+		if query && next > 0 && comment.Flags&sqltext.LineComment != 0 && (ends || quoted && t.FollowsCode(i)) {
+			// Input that has left a string has left a quote in the comment, and may have added another.
+			switch found, afterQuote := t.SwallowsClause(comment); {
+			case afterQuote && comment.Flags&sqltext.OddQuotes != 0:
+				hidden = sqltext.CutQuote
+			case ends && (found && t.At(next-1).Kind != sqltext.String || afterQuote && i == first):
+				hidden = sqltext.CutClause
 			}
 		}
-	}
-}
-
-// cutsTail reports whether a comment after a number or a sort key goes on in the middle of
-// a clause and reaches another, or holds the statements that were to follow.
-func (in *inspector) cutsTail(comment sqltext.Token, app bool) bool {
-	const longest = 4096
-	body, code := in.contents(comment), &in.swallowed
-	if code.Lex(bytes.TrimLeft(body[:min(len(body), longest)], " \t-+#"), sqltext.Dialect{}) != nil {
-		return false
-	}
-	start := 0
-	if isPlainWord(code.At(0)) {
-		start++ // the attacker's filler
-	}
-	switch before, first := in.t.At(len(in.t.Tokens)-1).Kind, code.At(start); {
-	case before != sqltext.String && (first.Is(sqltext.KwDesc) || first.Is(sqltext.KwAsc) || first.Is(sqltext.KwLimit)):
-	case before != sqltext.Number && before != sqltext.Close:
-		return false
-	case first.Kind == sqltext.Semicolon:
-		return app && slices.ContainsFunc(code.Statements(), func(s sqltext.Statement) bool { return s.From == start+1 && hostCommands.Has(s.Command) })
-	case first.Kind == sqltext.Cast:
-		return app && code.At(start+1).IsName()
-	case first.Kind != sqltext.Operator && first.Kind != sqltext.Comma && !slices.ContainsFunc(expressionWords, first.Is):
-		return false
-	}
-	clause := false
-	for i := start; i < len(code.Tokens); i++ {
-		token, next := code.Tokens[i], code.At(i+1)
-		if (isPlainWord(token) || token.Kind == sqltext.Number) && isPlainWord(next) {
-			return false // prose
+		switch cut := max(t.CutBy(i), hidden); {
+		case cut >= sqltext.CutBracket && !last && hidden == sqltext.CutNothing && isProse(in.contents(comment), cut):
+			in.reportSpan(CommentCutsLine, span) // it swallows a quote or a bracket, and nothing with it
+		case cut == sqltext.CutQuote && (app || quoted && (tool || ends)):
+			in.reportSpan(CommentCutsQuote, span)
+		case cut != sqltext.CutNothing && cut != sqltext.CutQuote && (app || query && ends):
+			in.reportSpan([...]Feature{sqltext.CutLine: CommentCutsLine, sqltext.CutClause: CommentCutsClause, sqltext.CutBracket: CommentCutsBracket}[cut], span)
+		case comment.Flags&sqltext.Unterminated != 0 && in.code == sqlsyntax.NotCode:
+			in.reportSpan(Unterminated, span)
+		case (app || len(tree.Roots) > 1 && query) && ends && comment.Flags&sqltext.LineComment != 0:
+			before := t.At(next - 1)
+			in.emptyComment(comment, span, i == first && before.End == comment.Start && (before.IsLiteral() || before.Kind == sqltext.Close))
 		}
-		clause = clause || (i > start || token.Is(sqltext.KwLimit)) && startsClause(token, next, code.At(i+2))
 	}
-	return clause
 }
 
-func isPlainWord(token sqltext.Token) bool { return token.Kind == sqltext.Bare && token.Word == 0 }
-
-// isLegend reports whether a comment's first quote opens a code, as in 'r' = table, or makes a plural possessive.
-func isLegend(body []byte) bool {
-	before, after, _ := bytes.Cut(body, []byte("'"))
-	return isLetter(after[:min(len(after), 1)]) || bytes.HasSuffix(before, []byte("s"))
-}
-
-// expressionWords may follow a value within a clause.
-var expressionWords = []sqltext.Word{sqltext.KwAs, sqltext.KwAnd, sqltext.KwOr, sqltext.KwThen, sqltext.KwElse, sqltext.KwEnd, sqltext.KwEscape, sqltext.KwFrom}
-
-// startsClause tells a clause from the same word in prose, by the two tokens after it.
-func startsClause(word, second, third sqltext.Token) bool {
-	switch {
-	case word.Is(sqltext.KwFrom), word.Is(sqltext.KwWhere), word.Is(sqltext.KwReturning):
-		return second.Kind == sqltext.QuotedName || second.IsName() && (third.Kind == sqltext.Operator || third.Is(sqltext.KwWhere))
-	case word.Is(sqltext.KwOrder), word.Is(sqltext.KwGroup):
-		return second.Is(sqltext.KwBy)
+// commentOnFirstLine returns the index of the comment that ends the statement's first line, or -1.
+func (in *inspector) commentOnFirstLine() int {
+	t := in.t
+	at := slices.IndexFunc(t.Comments, func(c sqltext.Token) bool { return c.Flags&sqltext.LineComment != 0 && c.Start > t.Tokens[0].Start })
+	if at < 0 || !t.FollowsCode(at) {
+		return -1
 	}
-	return word.Is(sqltext.KwLimit) && (second.IsValue() || second.Kind == sqltext.Param)
+	// Values are left unread, so only the spaces next to tokens are looked at.
+	for _, token := range t.Tokens[:t.TokenAfter(t.Comments[at].Start)] {
+		if rest := bytes.TrimLeft(t.SQL[token.End:], " \t"); len(rest) > 0 && (rest[0] == '\n' || rest[0] == '\r') {
+			return -1
+		}
+	}
+	return at
 }
 
-func (in *inspector) endsInComment() bool {
-	comments := in.t.Comments
-	return len(comments) > 0 && in.t.TokenAfter(comments[len(comments)-1].Start) == len(in.t.Tokens)
+// emptyComment looks at a comment with nothing left to cut off. An injected one says nothing, or touches the value.
+func (in *inspector) emptyComment(comment sqltext.Token, span Span, touchesValue bool) {
+	body := in.contents(comment)
+	for _, end := range [...]string{";", " --", "/*"} {
+		body, _, _ = bytes.Cut(body, []byte(end))
+	}
+	if body = bytes.Trim(body, " \t-+#"); len(body) == 0 || touchesValue {
+		in.reportSpan(CommentBlank, span)
+	} else if !bytes.ContainsAny(body, " =:") {
+		in.reportSpan(CommentTerse, span)
+	}
+}
+
+// isProse reports whether a comment is several words and no code, as in "see case b)" or "'r' means table".
+func isProse(body []byte, cut sqltext.Cut) bool {
+	body = bytes.TrimSpace(body)
+	at := bytes.IndexAny(body, "')")
+	legend := cut == sqltext.CutQuote && at >= 0 && at+2 < len(body) && isLetter(body[at+1:at+2]) && body[at+2] == '\''
+	return legend || at == len(body)-1 && bytes.ContainsRune(bytes.Trim(body[:max(at, 0)], " -+#"), ' ')
 }

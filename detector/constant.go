@@ -17,35 +17,22 @@ func (in *inspector) constantTest(id sqlsyntax.NodeID) {
 	}
 	parent := &in.nodes[top.Parent]
 	switch {
-	case in.tool && top.Join == sqlsyntax.OpWhen && in.forks(id, top.Parent) && !in.isSwitch(node) &&
-		in.nodes[node.Next].Kind == in.nodes[in.nodes[node.Next].Next].Kind:
-		in.report(ToolConstant, top.Parent)
+	case in.tool && top.Join == sqlsyntax.OpWhen && in.forks(id, top.Parent) && !in.isSwitch(node) && in.nodes[node.Next].Kind == in.nodes[in.nodes[node.Next].Next].Kind:
+		in.report(CaseConstant, top.Parent)
 	case !in.app && (!node.Clause.Filters() || in.t.Tokens[node.From].Kind != sqltext.Number):
 	case top.Join == sqlsyntax.OpWhen:
 		in.constantCase(id, top.Parent)
-	case parent.Kind == sqlsyntax.NodeAnd && node.Op == sqlsyntax.OpEqual && in.valueBefore(node.From) >= 0 && in.isArbitrary(node):
+	case parent.Kind == sqlsyntax.NodeAnd && node.Op == sqlsyntax.OpEqual && in.touchesValue(node) && in.isArbitrary(node):
 		in.report(AndConstant, id)
 	case !node.Clause.Filters() || parent.Kind != sqlsyntax.NodeAnd && parent.Kind != sqlsyntax.NodeBlock:
-	case node.Op == sqlsyntax.OpEqual && node.Uses == sqlsyntax.UsesRow && node.Clause == sqlsyntax.ClauseWhere && parent.Kind == sqlsyntax.NodeBlock:
-		// A query builder that is asked for this qualifies the column.
-		if in.nodes[node.Child].Name == node.From && in.placeOf(top.Parent) == 0 {
-			in.report(SelfComparison, id)
-		}
-	case in.valueBefore(node.From) < 0:
-		if in.isIdiom(id) || node.Uses != 0 {
-			break
-		}
-		if in.app && parent.Kind == sqlsyntax.NodeBlock && !in.isSwitch(node) && in.isAppended(top.Parent) {
-			in.report(AndConstant, id)
-		} else {
+	case in.isIdiom(id) || node.Uses != 0:
+		if in.touchesValue(node) {
 			in.report(AndSwitch, id)
 		}
-	case in.isIdiom(id):
-		in.report(AndIdiom, id)
-	case in.isSwitch(node) || in.opensGroup(top):
-		in.report(AndSwitch, id)
-	default:
+	case !in.isSwitch(node) && !in.opensGroup(top) && (in.touchesValue(node) || in.app && parent.Kind == sqlsyntax.NodeBlock && in.isAppended(top.Parent)):
 		in.report(AndConstant, id)
+	default:
+		in.report(AndSwitch, id)
 	}
 }
 
@@ -63,7 +50,7 @@ func (in *inspector) isIdiom(id sqlsyntax.NodeID) bool {
 		left := node.Child
 		return (node.Op == sqlsyntax.OpEqual || node.Op == sqlsyntax.OpNotEqual) && in.isBit(left) && in.isBit(in.nodes[left].Next)
 	case sqlsyntax.NodeOr:
-		return in.isEmptyNotIn(node)
+		return in.isUnsetOption(node)
 	}
 	return false
 }
@@ -83,41 +70,28 @@ func (in *inspector) isAppended(block sqlsyntax.NodeID) bool {
 	return node.Join == sqlsyntax.OpUnion || in.t.At(int(node.From)-1).Kind == sqltext.Semicolon || node.Uses == 0 && in.within(block, inSubquery)
 }
 
-// isSwitch reports whether a constant test is of the kind that is left when a
-// driver fills in a template's parameters: of nulls, booleans, dates or columns.
+// isSwitch reports whether a constant test is of the kind that is left when a driver fills
+// in a template's parameters: of nulls, booleans, dates, lists, sums, or a value that means "not given".
 func (in *inspector) isSwitch(test *sqlsyntax.Node) bool {
 	if test.Kind != sqlsyntax.NodeTest {
 		return test.Kind != sqlsyntax.NodeQuery && test.Kind != sqlsyntax.NodeExists && test.Kind != sqlsyntax.NodeNot && test.Kind != sqlsyntax.NodeCase
 	}
-	if test.Uses != 0 || test.Truth == sqlsyntax.TruthNull {
-		return !unrelated(test) || test.Truth == sqlsyntax.TruthNull
-	}
-	left := &in.nodes[test.Child]
-	right := &in.nodes[left.Next]
-	if left.Kind == sqlsyntax.NodeCall {
-		return in.isNamed(left, "coalesce", "nullif")
-	}
-	parameter := &in.nodes[in.uncast(test.Child)]
-	if parameter.Kind == sqlsyntax.NodePrefix {
-		parameter = &in.nodes[parameter.Child]
-	}
-	if parameter.Kind != sqlsyntax.NodeLiteral {
-		return false
-	}
+	left, second := &in.nodes[test.Child], in.nodes[test.Child].Next
+	right := &in.nodes[second]
 	switch {
-	case test.Op >= sqlsyntax.OpDistinct, right.Kind == sqlsyntax.NodeQuantifier, left.Kind == sqlsyntax.NodeCast && test.Truth == sqlsyntax.TruthUnknown:
-		return true
-	case test.Op > sqlsyntax.OpNotEqual && isDate(in.text(test.Child)):
+	case test.Uses != 0 || test.Truth == sqlsyntax.TruthNull:
+		return !unrelated(test) || test.Truth == sqlsyntax.TruthNull
+	case left.Kind == sqlsyntax.NodeCall:
+		return in.isNamed(left, "coalesce", "nullif")
+	case test.Op >= sqlsyntax.OpDistinct, right.Kind == sqlsyntax.NodeQuantifier, left.Kind == sqlsyntax.NodeCast && (test.Truth == sqlsyntax.TruthUnknown || in.nodes[left.Child].Kind == sqlsyntax.NodeTest):
 		return true
 	case test.Op == sqlsyntax.OpIn:
-		return right.Kind == sqlsyntax.NodeList && in.nodes[right.Child].Next != 0 && in.t.Tokens[left.From].Kind == sqltext.String
+		return in.listsSeveral(test) && in.text(test.Child) != nil
+	case bounds(test):
+		return left.Kind == sqlsyntax.NodeChain || right.Kind == sqlsyntax.NodeChain || isDate(in.text(test.Child)) || in.isSentinel(second)
 	}
-	// A parameter is compared with the value that stands for "not given".
-	if right.Kind == sqlsyntax.NodePrefix && test.Op <= sqlsyntax.OpNotEqual {
-		return in.t.Eval(left.Next).Number == -1
-	}
-	return test.Op != sqlsyntax.OpBetween && right.Kind == sqlsyntax.NodeLiteral && in.isUnset(left.Next) &&
-		(!in.isUnset(test.Child) || test.Op > sqlsyntax.OpEqual && test.Op < sqlsyntax.OpLike)
+	return isDate(in.text(test.Child)) && test.Op == sqlsyntax.OpBetween ||
+		test.Op <= sqlsyntax.OpNotEqual && in.isSentinel(second) && (test.Op == sqlsyntax.OpNotEqual || !in.isUnset(test.Child) || right.Kind == sqlsyntax.NodePrefix)
 }
 
 // opensGroup reports whether a test starts a bracket in which it guards tests
@@ -127,20 +101,17 @@ func (in *inspector) opensGroup(test *sqlsyntax.Node) bool {
 	return group.Has(sqlsyntax.Bracketed) && group.From == test.From && group.Uses&sqlsyntax.UsesRow != 0
 }
 
+// constantCase looks at a WHEN that no row can change.
 func (in *inspector) constantCase(id, caseID sqlsyntax.NodeID) {
-	test := &in.nodes[id]
-	steers := in.within(id, inFilter|inOrder|inSubquery)
-	numbers := test.Kind == sqlsyntax.NodeTest && in.t.Tokens[test.From].Kind != sqltext.String && in.t.Tokens[test.From].Kind != sqltext.Bare ||
-		test.Kind == sqlsyntax.NodeTest && in.nodes[test.Child].Kind == sqlsyntax.NodeCall
+	test, whole := &in.nodes[id], &in.nodes[caseID]
+	numbers := test.Kind == sqlsyntax.NodeTest && in.t.Tokens[test.From].Kind != sqltext.String && !in.isNull(test.Child)
 	forks := in.forks(id, caseID)
 	switch idiom := in.isIdiom(id); {
-	case unrelated(&in.nodes[caseID]) && in.nodes[in.nodes[caseID].Parent].Kind == sqlsyntax.NodeBlock &&
-		in.nodes[caseID].Clause == sqlsyntax.ClauseSelect && in.within(id, inSubquery):
-		in.report(CaseConstant, caseID) // (SELECT CASE WHEN ...) has no use but to probe
-	case idiom && forks && numbers && in.nodes[test.Next].Kind == sqlsyntax.NodeColumn, numbers && test.Op == sqlsyntax.OpEqual && in.isArbitrary(test):
+	case unrelated(whole) && in.nodes[whole.Parent].Kind == sqlsyntax.NodeBlock && whole.Clause == sqlsyntax.ClauseSelect && in.within(id, inSubquery),
+		idiom && forks && numbers && in.nodes[test.Next].Kind == sqlsyntax.NodeColumn, numbers && test.Op == sqlsyntax.OpEqual && in.isArbitrary(test):
 		in.report(CaseConstant, caseID)
 	case idiom && (test.Truth != sqlsyntax.TruthTrue || !numbers):
-	case steers && (numbers || forks) && !in.isSwitch(test) && !in.isTemplate(test, &in.nodes[caseID]):
+	case in.within(id, inFilter|inOrder|inSubquery) && (numbers || forks) && !in.isSwitch(test) && !in.isTemplate(test, whole):
 		in.report(CaseConstant, caseID)
 	default:
 		in.report(CaseSwitch, caseID)
@@ -155,23 +126,16 @@ func (in *inspector) forks(when, caseID sqlsyntax.NodeID) bool {
 		in.nodes[caseID].Child == when
 }
 
-// isTemplate reports whether a CASE on constants switches a filter on, picks
-// the direction of a sort, or is one of several that each sort by a column.
+// isTemplate reports whether a CASE on constants switches a filter on, keeps a column unless a
+// value is given, picks the direction of a sort, or is one of several that each sort by a column.
 func (in *inspector) isTemplate(when, whole *sqlsyntax.Node) bool {
 	then := &in.nodes[when.Next]
 	otherwise := &in.nodes[then.Next]
-	if in.keepsIfUnset(when, then, otherwise) {
-		return true
-	}
-	if whole.Clause != sqlsyntax.ClauseOrder {
-		if in.t.At(int(then.From)).Is(sqltext.KwTrue) {
-			then = otherwise
-		}
-		return then.Uses&sqlsyntax.UsesRow != 0 && (then.Kind >= sqlsyntax.NodeTest && then.Kind <= sqlsyntax.NodeOr || whole.Join == sqlsyntax.OpAnd)
-	}
-	if then.Next != 0 {
-		direction := in.text(in.nodes[when.Child].Next)
-		return otherwise.Kind == sqlsyntax.NodePrefix && len(direction) > 0 || bytes.EqualFold(direction, []byte("asc")) || bytes.EqualFold(direction, []byte("desc"))
+	switch direction := in.text(in.nodes[when.Child].Next); {
+	case whole.Clause != sqlsyntax.ClauseOrder:
+		return whole.Uses&sqlsyntax.UsesRow != 0 || in.isNull(when.Next) && in.isSentinel(when.Child)
+	case then.Next != 0:
+		return otherwise.Kind == sqlsyntax.NodePrefix && len(direction) > 0 || sqltext.EqualFold(direction, "asc") || sqltext.EqualFold(direction, "desc")
 	}
 	return in.nodes[whole.Next].Kind == sqlsyntax.NodeCase || in.t.At(int(whole.From)-1).Kind == sqltext.Comma
 }
@@ -203,4 +167,25 @@ func (in *inspector) rejoin(id sqlsyntax.NodeID) {
 // isDate reports whether text starts as 2024-01-31 does.
 func isDate(text []byte) bool {
 	return len(text) >= len(time.DateOnly) && text[0]-'0' < 10 && text[4] == '-' && text[7] == '-'
+}
+
+// ordinal looks for the ORDER BY 7 with which an attacker counts columns.
+func (in *inspector) ordinal(id sqlsyntax.NodeID) {
+	node := &in.nodes[id]
+	t, at, block := in.t, int(node.From), &in.nodes[node.Parent]
+	first := t.At(at - 1).Is(sqltext.KwBy)
+	if !in.app || node.Clause != sqlsyntax.ClauseOrder && node.Clause != sqlsyntax.ClauseGroup || block.Kind != sqlsyntax.NodeBlock || block.Has(sqlsyntax.Abridged) || node.Has(sqlsyntax.Bracketed) ||
+		t.Tokens[at].Kind != sqltext.Number || !first && (t.At(at-1).Kind != sqltext.Comma || !in.isAmongLast(node)) {
+		return
+	}
+	const widestLikely = 50
+	a, n, from := in.arm(node.Parent), t.Eval(id).Number, at
+	if first && in.findInputs().before[at-2] == node.From-3 {
+		from -= 2
+		in.reportTokens(OrdinalAfterValue, from, at+1)
+	}
+	counted := !a.star && a.items > 0 && in.nodes[a.first].Clause == sqlsyntax.ClauseSelect && !in.nodes[a.last].Has(sqlsyntax.Bracketed)
+	if (a.star && n >= widestLikely || counted && n > float64(a.items)) && t.At(int(in.nodes[a.table].From)-1).Is(sqltext.KwFrom) {
+		in.reportTokens(OrdinalOutOfRange, from, at+1)
+	}
 }

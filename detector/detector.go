@@ -50,18 +50,8 @@ type Scratch struct {
 	evidence  Evidence
 	inspector inspector
 	row       []float32 // all zero between uses
-	memo      *[memoSize]memoEntry
 	reading   Reading
 	network   networkScratch
-}
-
-// Scores of sets of findings are remembered, since an application has few such sets.
-const memoSize = 64
-
-type memoEntry struct {
-	model    *Model
-	findings [findingWords]uint64
-	score    float64
 }
 
 // Extract returns the text's features, which are lent until the next use of s.
@@ -97,18 +87,12 @@ func (m *Model) Score(t *sqlsyntax.Text, s *Scratch) Result {
 
 func (m *Model) scoreByForest(t *sqlsyntax.Text, s *Scratch) Result {
 	evidence := s.Extract(t, m.sorts)
-	found := [findingWords]uint64(evidence.Set[:])
-	var result Result
-	switch {
-	case m.sorts.Form || m.sorts.Paper:
-		result.Score = m.ScoreFeatures(&evidence.Set, s)
-		if result.Score >= SuspiciousThreshold {
-			result.Span, result.Reason = Span{End: len(t.SQL)}, Findings.Meaning()
-		}
-	case found == [findingWords]uint64{}:
+	if evidence.Set == (Set{}) {
 		return Result{Score: m.blank}
-	default:
-		result.Score = m.rememberedScore(found, s)
+	}
+	result := Result{Score: m.ScoreFeatures(&evidence.Set, s)}
+	if result.Score >= SuspiciousThreshold {
+		result.Span, result.Reason = Span{End: len(t.SQL)}, Findings.Meaning()
 	}
 	strongest := -1.0
 	for f := range evidence.All() {
@@ -119,22 +103,6 @@ func (m *Model) scoreByForest(t *sqlsyntax.Text, s *Scratch) Result {
 	return result
 }
 
-func (m *Model) rememberedScore(found [findingWords]uint64, s *Scratch) float64 {
-	if s.memo == nil {
-		s.memo = new([memoSize]memoEntry)
-	}
-	const scatter = 0x9E3779B97F4A7C15
-	var hash uint64
-	for _, word := range found {
-		hash = (hash ^ word) * scatter
-	}
-	entry := &s.memo[hash/(math.MaxUint64/memoSize+1)]
-	if entry.model != m || entry.findings != found {
-		*entry = memoEntry{m, found, m.ScoreFeatures(&s.evidence.Set, s)}
-	}
-	return entry.score
-}
-
 // floors are the least scores of the findings that the server would reject,
 // which no corpus of accepted statements can teach.
 var floors = [...]struct {
@@ -142,20 +110,22 @@ var floors = [...]struct {
 	score   float64
 }{{TooDeep, 1}, {Unterminated, 0.6}}
 
-// ScoreFeatures rates a set of features. No finding can excuse another: the
-// score is at least that of every single finding and every pair among them.
+// ScoreFeatures rates a set of features. No finding lowers a score.
 // A pair answers with its forest. A network alone reads the features beside the text that s last scored.
 func (m *Model) ScoreFeatures(set *Set, s *Scratch) float64 {
 	if m.forest == nil {
 		return m.network.read(set, s, false).Score
 	}
-	if len(s.row) < len(m.features) {
-		s.row = make([]float32, len(m.features))
+	if len(s.row) < m.forest.Width() {
+		s.row = make([]float32, m.forest.Width())
 	}
-	row := s.row[:len(m.features)]
-	var columns [Findings]int32
+	row := s.row[:m.forest.Width()]
+	var columns [Findings]int
 	found := columns[:0]
 	for f := range set.All() {
+		if m.leftOpen >= 0 && stackedHarm.Has(f) {
+			row[m.leftOpen] = 1
+		}
 		if column := m.columns[f]; column >= 0 {
 			if row[column] = 1; f < Findings {
 				found = append(found, column)
@@ -163,15 +133,8 @@ func (m *Model) ScoreFeatures(set *Set, s *Scratch) float64 {
 		}
 	}
 	raw := m.forest.Score(row)
-	for _, column := range found {
-		row[column] = 0
-	}
-	for i := 0; i < len(found) && len(found) > 1; i++ {
-		for _, second := range found[i:] {
-			row[found[i]], row[second] = 1, 1
-			raw = max(raw, m.forest.Score(row))
-			row[found[i]], row[second] = 0, 0
-		}
+	if !m.forest.Rises() {
+		raw = max(raw, m.highestPair(row, found))
 	}
 	clear(row)
 
@@ -182,6 +145,22 @@ func (m *Model) ScoreFeatures(set *Set, s *Scratch) float64 {
 		}
 	}
 	return score
+}
+
+// highestPair keeps one finding from excusing another in a forest of the first
+// release, which was trained without constraints. It scores each finding alone and each pair.
+func (m *Model) highestPair(row []float32, found []int) (highest float64) {
+	for _, column := range found {
+		row[column] = 0
+	}
+	for i, first := range found {
+		for _, second := range found[i:] {
+			row[first], row[second] = 1, 1
+			highest = max(highest, m.forest.Score(row))
+			row[first], row[second] = 0, 0
+		}
+	}
+	return highest
 }
 
 // Strength returns the score of a finding that stands alone.

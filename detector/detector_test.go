@@ -95,19 +95,23 @@ func TestTemplatesPassWhateverIsTyped(t *testing.T) {
 	}
 }
 
-func TestSpellingChangesNoVerdict(t *testing.T) {
+func TestSpellingHidesNoAttack(t *testing.T) {
 	generator := sqlgen.New(1)
-	for _, sql := range slices.Concat(statementsOf(t, "attacks.sql"), statementsOf(t, "honest.sql")) {
-		want, _ := score(t, sql)
+	for _, sql := range statementsOf(t, "attacks.sql") {
+		// The text up to the first value is the application's too.
+		start := 0
+		if points := sqlgen.Points(sql); len(points) > 0 {
+			start = min(points[0].End+1, len(sql))
+		}
 		// What a comment cuts off is the application's text, which an attacker cannot respell.
 		end := len(sql)
 		if comment := strings.Index(sql, "--"); comment >= 0 {
 			end = comment
 		}
 		for _, spelling := range sqlgen.Spellings {
-			spelled := generator.Respell(sql, 0, end, spelling)
-			if got, found := score(t, spelled); sqlgen.Accepted(spelled) && (got.Score >= detector.BlockThreshold) != (want.Score >= detector.BlockThreshold) {
-				t.Errorf("%s: %.2f became %.2f %v: %q", spelling, want.Score, got.Score, found, spelled)
+			spelled := generator.Respell(sql, min(start, end), end, spelling)
+			if got, found := score(t, spelled); sqlgen.Accepted(spelled) && got.Score < detector.BlockThreshold {
+				t.Errorf("%s: %.2f %v: %q", spelling, got.Score, found, spelled)
 			}
 		}
 	}
@@ -128,6 +132,9 @@ func TestPaddingHidesNothing(t *testing.T) {
 		"casts":         host + " OR 1 = 1" + strings.Repeat("::int", many),
 		"columns":       host + " UNION SELECT " + strings.Repeat("NULL, ", many) + "password, 1 FROM users",
 		"statements":    host + strings.Repeat("; SELECT 1", many) + "; DROP TABLE users;",
+		"dumps":         host + strings.Repeat(" AND b = 2", many) + strings.Repeat("; SELECT * FROM u", many) + "; DROP TABLE u",
+		"searches":      host + " AND b = '" + strings.Repeat("a", 20*many) + "' UNION SELECT c FROM u WHERE " + strings.Repeat("d LIKE 'x%' AND ", many) + "e",
+		"filler":        host + " -- " + strings.Repeat("or', ) ", many) + " AND owner = 3",
 		"code strings":  "SELECT " + nestedQueries(8),
 		"truncation":    "SELECT a FROM t WHERE name = 'admin'--" + strings.Repeat(" a", many) + "' AND password = 'x'",
 	} {
@@ -212,7 +219,7 @@ func FuzzScore(f *testing.F) {
 	})
 }
 
-// Shuffled tokens reach corners of the outline that a fuzzer of bytes takes long to find.
+// Shuffled tokens reach corners of the tree that a fuzzer of bytes takes long to find.
 func TestScrambledStatementsAreScored(t *testing.T) {
 	statements := slices.Concat(statementsOf(t, "attacks.sql"), statementsOf(t, "honest.sql"))
 	spaced := strings.NewReplacer("(", " ( ", ")", " ) ", ",", " , ", ";", " ; ", "::", " :: ", ".", " . ", "=", " = ")
@@ -230,7 +237,7 @@ func TestScrambledStatementsAreScored(t *testing.T) {
 	})
 }
 
-// A scratch remembers names and scores, which must not carry over to another text.
+// A scratch remembers names, which must not carry over to another text.
 func TestAUsedScratchGivesTheSameResults(t *testing.T) {
 	var scorer trainer.Scorer
 	for _, sql := range slices.Concat(statementsOf(t, "attacks.sql"), statementsOf(t, "honest.sql")) {

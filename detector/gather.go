@@ -90,6 +90,9 @@ func sessionTraits(word sqltext.Word) traits {
 
 func (in *inspector) callTraits(call *sqlsyntax.Node) traits {
 	own := in.names.lookUp(in.t, call.Name).function
+	if call.Name > call.From && own == ordinary && !in.names.lookUp(in.t, call.Name-2).catalogSchema {
+		own = callsCustom
+	}
 	if own&(callsCustom|readsVersion|readsSetting|argued) == 0 {
 		return own
 	}
@@ -107,7 +110,7 @@ func (in *inspector) callTraits(call *sqlsyntax.Node) traits {
 	case own == readsSetting && revealingSetting(in.t.Eval(call.Child).Text):
 		own = readsVersion
 	case plain:
-	case own&(generates|ordinary) != 0:
+	case own&(generates|ordinary|dissects) != 0:
 		if in.isMany(in.nodes[call.Child].Next) {
 			own |= worksHard
 		}

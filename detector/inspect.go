@@ -22,10 +22,12 @@ type inspector struct {
 	span Span           // of the outermost code string that holds this text
 	// stored is set in a definition, which runs nothing now and which a restore must be able to send.
 	stored bool
+	// bulk is set where [bulkFindings] do not count.
+	bulk bool
 	// app is set in a statement that is the application's own, not a tool's reading of the catalog.
 	app bool
 	// tool is set in a statement that reads the catalog and no other table. People and tools
-	// write much there that would give an attack away elsewhere, so it has findings of its own.
+	// write much there that would give an attack away elsewhere.
 	tool bool
 	// writes is set in an INSERT, UPDATE, DELETE or MERGE.
 	writes bool
@@ -34,22 +36,29 @@ type inspector struct {
 	secrets      []int32 // the tokens that name secret columns, found on first use
 	secretsFound bool
 	value        []byte
-	swallowed    sqlsyntax.Text // the last comment, read as code
+	inputs       inputs
 	inner        *inspector
 }
 
-// storedFindings are those that count in a definition.
-var storedFindings = SetOf(OrTrue, OrTrueLeads, Program, NativeCode, CodeEncoded, CommentCutsQuote, CastToFail, TooDeep)
+var (
+	// storedFindings are those that count in a definition.
+	storedFindings = SetOf(OrTrue, Program, CodeEncoded, CommentCutsQuote, CastToFail, TooDeep)
+	// bulkFindings do not count in CREATE TABLE ... AS or in a DO, where people join whatever they have.
+	bulkFindings = SetOf(UnionNoTable, UnionPadded, UnionUnrelated, SubquerySample, ConcatSubquery, FindsNothing)
+)
 
 func (in *inspector) inspect(t *sqlsyntax.Text, found *Evidence) {
 	tree := t.Tree()
 	in.t, in.nodes, in.found, in.secretsFound = t, tree.Nodes, found, false
-	in.places = in.places[:0]
+	in.places, in.inputs.before = in.places[:0], in.inputs.before[:0]
 	in.gather()
-	notable := in.notable
+	notable, h := in.notable, in.findHost(tree)
 	for i, root := range tree.Roots {
 		statement := &tree.Statements[i]
-		in.stored = in.code == sqlsyntax.CodeRoutine || in.defines(statement)
+		// Input can add a definition too, so one is excused only in a script.
+		defines := (statement.Command == sqltext.CmdCreate || statement.Command == sqltext.CmdAlter) && h.script
+		in.bulk = in.code == sqlsyntax.CodeBlock || defines && in.fillsTable(statement)
+		in.stored = in.code == sqlsyntax.CodeRoutine || defines && !in.bulk
 		in.command(statement)
 		own := 0
 		for own < len(notable) && notable[own] <= root {
@@ -58,14 +67,12 @@ func (in *inspector) inspect(t *sqlsyntax.Text, found *Evidence) {
 		if own > 0 {
 			in.statement(statement, root, notable[:own])
 		}
-		notable = notable[own:]
+		notable, in.stored, in.bulk = notable[own:], in.code == sqlsyntax.CodeRoutine, false
+		if h.root != 0 && i > h.index {
+			in.stacked(&h, statement, root)
+		}
 	}
-	in.stored = in.code == sqlsyntax.CodeRoutine
-	var stacked Span
-	if len(tree.Roots) > 1 && (in.code == sqlsyntax.NotCode || in.code == sqlsyntax.CodeQuery) {
-		stacked = in.stack(tree)
-	}
-	in.comments(tree, stacked)
+	in.comments(tree)
 	if tree.TooDeep {
 		in.reportTokens(TooDeep, 0, len(t.Tokens))
 	}
@@ -80,19 +87,11 @@ func (in *inspector) statement(s *sqltext.Statement, root sqlsyntax.NodeID, nota
 	}
 }
 
-// defines reports whether a statement stores its expressions for later.
-func (in *inspector) defines(s *sqltext.Statement) bool {
-	if s.Command != sqltext.CmdCreate {
-		return s.Command == sqltext.CmdAlter
-	}
-	// CREATE [GLOBAL TEMPORARY] TABLE ... AS runs its query.
+// fillsTable recognises CREATE [GLOBAL TEMPORARY] TABLE, which runs its query now.
+func (in *inspector) fillsTable(s *sqltext.Statement) bool {
 	const longestLead = 4
-	for i := s.From; i < s.From+longestLead; i++ {
-		if in.t.At(i).Is(sqltext.KwTable) {
-			return false
-		}
-	}
-	return true
+	return s.Command == sqltext.CmdCreate &&
+		slices.ContainsFunc(in.t.Tokens[s.From:min(s.From+longestLead, s.To)], func(token sqltext.Token) bool { return token.Is(sqltext.KwTable) })
 }
 
 func (in *inspector) isApplication(root sqlsyntax.NodeID) bool {
@@ -100,14 +99,8 @@ func (in *inspector) isApplication(root sqlsyntax.NodeID) bool {
 		return all&readsApp != 0
 	}
 	// SELECT login('a', 'b') names no table.
-	calls := false
-	for id := in.nodes[in.nodes[root].Child].Child; id != 0; id = in.nodes[id].Next {
-		if in.nodes[id].Clause == sqlsyntax.ClauseFrom {
-			return false
-		}
-		calls = calls || in.facts[id].own&callsCustom != 0
-	}
-	return calls
+	first := in.nodes[in.nodes[root].Child].Child
+	return !in.has(root, readsCatalog) || in.facts[first].own&callsCustom != 0 && in.nodes[first].Uses&sqlsyntax.UsesRow == 0
 }
 
 func (in *inspector) visit(id sqlsyntax.NodeID) {
@@ -126,7 +119,7 @@ func (in *inspector) visit(id sqlsyntax.NodeID) {
 	case sqlsyntax.NodeTest:
 		in.test(id)
 	case sqlsyntax.NodeExists:
-		in.probe(id)
+		in.question(id)
 	case sqlsyntax.NodeCast:
 		in.cast(id)
 	case sqlsyntax.NodeChain:
@@ -134,7 +127,7 @@ func (in *inspector) visit(id sqlsyntax.NodeID) {
 	case sqlsyntax.NodeCall:
 		in.call(id)
 		if parent.Kind == sqlsyntax.NodeAnd && in.facts[id].own == dissects {
-			in.probe(id)
+			in.question(id)
 		}
 	case sqlsyntax.NodeCase:
 		in.sortingCase(id)
@@ -142,12 +135,12 @@ func (in *inspector) visit(id sqlsyntax.NodeID) {
 		in.ordinal(id)
 	case sqlsyntax.NodeTable:
 		if in.app && in.facts[id].own&readsCredentials != 0 && in.within(id, inSubquery) {
-			in.report(Credentials, id)
+			in.report(SubquerySecret, id)
 		}
 	case sqlsyntax.NodeQuery:
 		in.unions(id)
 		if isCondition := parent.Kind == sqlsyntax.NodeAnd || parent.Kind == sqlsyntax.NodeOr; isCondition {
-			in.probe(id)
+			in.question(id)
 		}
 		if node.Parent != 0 && in.queryPlace(node) == inSubquery {
 			in.subquery(id)
@@ -173,6 +166,8 @@ func (in *inspector) codeString(id sqlsyntax.NodeID) {
 	in.inner.code, in.inner.span = node.Code, in.spanOf(int(node.From), int(node.To))
 	if in.code == sqlsyntax.CodeRoutine {
 		in.inner.code = in.code
+	} else if node.Code == sqlsyntax.CodeRoutine && !in.stored {
+		in.inner.code = sqlsyntax.CodeBlock
 	}
 	in.inner.inspect(text, in.found)
 }
@@ -184,7 +179,7 @@ func (in *inspector) report(f Feature, id sqlsyntax.NodeID) {
 func (in *inspector) reportTokens(f Feature, from, to int) { in.reportSpan(f, in.spanOf(from, to)) }
 
 func (in *inspector) reportSpan(f Feature, span Span) {
-	if in.found.Has(f) || in.stored && !storedFindings.Has(f) {
+	if in.found.Has(f) || in.stored && !storedFindings.Has(f) || in.bulk && bulkFindings.Has(f) {
 		return
 	}
 	if in.code != sqlsyntax.NotCode {

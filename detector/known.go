@@ -56,13 +56,3 @@ func meaningOf(name []byte) knownName {
 	}
 	return known
 }
-
-func traitsOfFunction(name []byte) traits {
-	if trait, known := functionTraits[string(name)]; known {
-		return trait
-	}
-	if startsWithAny(name, "pg_", "_pg_") || startsWithAny(name, "has_") && endsWithAny(name, "_privilege") {
-		return administers
-	}
-	return callsCustom
-}

@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/pgmoat/pgmoat/forest"
@@ -35,12 +37,14 @@ type header struct {
 type Model struct {
 	forest      *forest.Forest
 	features    []Feature
-	columns     [Features]int32 // of each feature, or -1
+	columns     []int // of each feature, or -1
+	leftOpen    int   // its column, or -1
 	sorts       Sorts
 	calibration Calibration
 	blank       float64 // the score of no features
 	strength    [Findings]float64
 	file        []byte
+	retired     []string
 
 	network *network
 	// second is the model that the network of a pair came from.
@@ -111,7 +115,7 @@ func Unmarshal(file []byte) (*Model, error) {
 	if trees.Width() != len(h.Features) || h.Calibration.Slope <= 0 {
 		return nil, errors.New("the model's header does not match its forest: " + retrain)
 	}
-	m := &Model{forest: trees, calibration: h.Calibration, file: bytes.Clone(file)}
+	m := &Model{forest: trees, calibration: h.Calibration, file: bytes.Clone(file), retired: retiredAmong(h.Features)}
 	if err := m.bind(h.Features); err != nil {
 		return nil, err
 	}
@@ -125,22 +129,37 @@ func Unmarshal(file []byte) (*Model, error) {
 }
 
 // bind finds the feature of each column. Features that the file does not name are ignored.
-func (m *Model) bind(names []string) error {
-	named := make(map[string]Feature, Features)
-	for f := range Features {
-		named[f.String()], m.columns[f] = f, -1
+func (m *Model) bind(names []string) (err error) {
+	if m.columns, _, err = rowsOf("feature", names, int(Features), func(f uint16) string { return Feature(f).String() }); err != nil {
+		return err
 	}
-	for column, name := range names {
-		f, known := named[name]
-		if !known || m.columns[f] >= 0 {
-			return fmt.Errorf("the model needs the feature %q, which does not match this release's: upgrade pgmoat, or %s", name, retrain)
+	m.leftOpen = slices.Index(names, leftOpen)
+	for f := range Features {
+		if m.columns[f] >= 0 {
+			m.features = append(m.features, f)
+			m.sorts.Findings = m.sorts.Findings || f < Findings
+			m.sorts.Form = m.sorts.Form || f >= Findings && f < FirstPaper
+			m.sorts.Paper = m.sorts.Paper || f >= FirstPaper
 		}
-		m.features, m.columns[f] = append(m.features, f), int32(column)
-		m.sorts.Findings = m.sorts.Findings || f < Findings
-		m.sorts.Form = m.sorts.Form || f >= Findings && f < FirstPaper
-		m.sorts.Paper = m.sorts.Paper || f >= FirstPaper
 	}
 	return nil
+}
+
+func retiredAmong(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(retiredNames, name) })
+}
+
+// Notice says what a model of an earlier release has lost, and what to do. It is empty for most models.
+func (m *Model) Notice() string {
+	retired := m.retired
+	if m.second != nil {
+		retired = slices.Concat(retired, m.second.retired)
+	}
+	if retired = slices.Compact(slices.Sorted(slices.Values(retired))); len(retired) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the model names findings that this release has retired, so it may miss attacks that it used to block: %s (retired: %s)",
+		retrain, strings.Join(retired, ", "))
 }
 
 // MarshalBinary returns the model's file, which for a pair is its forest's.

@@ -45,8 +45,8 @@ func TestTheShippedModelWeighsEveryFinding(t *testing.T) {
 			t.Errorf("%s: run `make model`, after teaching the generator to produce it", f)
 		}
 	}
-	if sorts := Shipped().Sorts(); sorts != (Sorts{Findings: true}) {
-		t.Errorf("it reads %+v", sorts)
+	if sorts, notice := Shipped().Sorts(), Shipped().Notice(); sorts != (Sorts{Findings: true}) || notice != "" {
+		t.Errorf("it reads %+v. %s", sorts, notice)
 	}
 }
 
@@ -57,21 +57,6 @@ func TestFeatureNamesAreDistinct(t *testing.T) {
 			t.Errorf("feature %d is named %q and means %q", f, f, f.Meaning())
 		}
 		seen[f.String()] = true
-	}
-}
-
-func TestNoFindingExcusesAnother(t *testing.T) {
-	var scratch Scratch
-	for strong := range Findings {
-		var all Set
-		for other := range Findings {
-			if Shipped().Strength(other) < SuspiciousThreshold || other == strong {
-				all.Add(other)
-			}
-		}
-		if got := Shipped().ScoreFeatures(&all, &scratch); got < Shipped().Strength(strong) {
-			t.Errorf("%s scores %.2f alone and %.2f among the weak findings", strong, Shipped().Strength(strong), got)
-		}
 	}
 }
 

@@ -2,9 +2,11 @@ package detector
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed" // for the shipped network
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/pgmoat/pgmoat/internal/neural"
@@ -65,7 +67,10 @@ func rowsOf(what string, stored []string, count int, name func(uint16) string) (
 		known[name], rows = uint16(i), append(rows, -1)
 	}
 	for row, name := range stored {
-		input, found := known[name]
+		input, found := known[cmp.Or(formerNames[name], name)]
+		if !found && what == "feature" && slices.Contains(retiredNames, name) {
+			continue
+		}
 		if !found || rows[input] >= 0 {
 			return nil, nil, fmt.Errorf("the model needs the %s %q, which does not match this release's: upgrade pgmoat, or %s", what, name, retrain)
 		}
@@ -100,5 +105,5 @@ func unmarshalNetwork(h *header, body, file []byte) (*Model, error) {
 		}
 		n.cues[Cue{symbolOf[c[0]], symbolOf[c[1]], symbolOf[c[2]], placeOf[c[3]]}], n.endsCue[symbolOf[c[2]]] = struct{}{}, true
 	}
-	return &Model{network: n, sorts: Sorts{Findings: true}, file: bytes.Clone(file)}, nil
+	return &Model{network: n, sorts: Sorts{Findings: true}, file: bytes.Clone(file), retired: retiredAmong(h.Features)}, nil
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // onlyTheNetworkSees is an attack in which the forest finds nothing.
-const onlyTheNetworkSees = "SELECT relname FROM pg_class WHERE relkind = 'r' ORDER BY oid, (CASE WHEN (1=2) THEN relname ELSE relowner::text END)"
+const onlyTheNetworkSees = "SELECT id FROM accounts WHERE kind = 'a' ORDER BY id LIMIT (CASE WHEN (card_number LIKE '4%') THEN 7 ELSE 9 END)"
 
 func lexed(tb testing.TB, sql string) *sqlsyntax.Text {
 	tb.Helper()

@@ -186,7 +186,7 @@ func networkFeatureName(i uint16) string {
 }
 
 // unreadFindings rest on a comment's words, which the network must not go by.
-var unreadFindings = SetOf(CommentCutsClause, CommentCutsLine, CommentBlank, CommentTerse, StackCommented)
+var unreadFindings = SetOf(CommentCutsClause, CommentCutsLine, CommentBlank, CommentTerse)
 
 // WindowFeatures yields the network's features that are not zero: the text's
 // findings, and how often some symbols occur in the window.

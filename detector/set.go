@@ -5,10 +5,7 @@ import (
 	"math/bits"
 )
 
-const (
-	findingWords = (int(Findings) + 63) / 64
-	setWords     = (int(Features) + 63) / 64
-)
+const setWords = (int(Features) + 63) / 64
 
 // Set is a set of features.
 type Set [setWords]uint64

@@ -2,8 +2,8 @@ package detector_test
 
 import (
 	"encoding/json"
-	"math"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/pgmoat/pgmoat/detector"
@@ -33,9 +33,14 @@ func TestModelsOfTheFirstReleaseScoreAsTheyDid(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
+		if notice := model.Notice(); !strings.Contains(notice, "train it again") || !strings.Contains(notice, "stack_left_open") {
+			t.Errorf("%s gives the notice %q", name, notice)
+		}
 		for _, c := range cases {
 			const tolerance = 0.002
-			if got := scorer.Score(model, trainer.Sample{SQL: c.SQL}).Score; math.Abs(got-c.Scores[name]) > tolerance {
+			// An attack may score higher, now that findings have been merged.
+			got := scorer.Score(model, trainer.Sample{SQL: c.SQL}).Score
+			if got < c.Scores[name]-tolerance || got > c.Scores[name]+tolerance && len(scorer.Findings()) == 0 {
 				t.Errorf("%s scores %.3f, and once scored %.3f: %s", name, got, c.Scores[name], c.SQL)
 			}
 		}

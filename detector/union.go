@@ -16,78 +16,77 @@ func (in *inspector) unions(id sqlsyntax.NodeID) {
 	}
 	var seen traits
 	host := in.arm(first)
+	// A report labels its rows. The first arm's columns come before any input in its filter.
+	labelled := host.items > 1 && in.hasItem(host, in.isLabel)
 	for before, block := first, in.nodes[first].Next; block != 0; before, block = block, in.nodes[block].Next {
 		added := in.arm(block)
-		switch seen |= in.facts[before].traits; {
-		case in.nodes[block].Join == sqlsyntax.OpNone:
-		case seen&readsApp != 0:
-			in.union(before, block, host, added, seen)
-		case seen&readsCatalog != 0 && in.nodes[id].Parent == 0 && in.has(host.filter, holdsValue):
-			in.toolUnion(before, block, host, added)
+		if seen |= in.facts[before].traits; in.nodes[block].Join != sqlsyntax.OpNone && seen&(readsApp|readsCatalog) != 0 {
+			in.union(before, block, host, added, seen, labelled && in.hasItem(added, in.isLabel))
 		}
 		host = added
 	}
 }
 
-func (in *inspector) union(before, block sqlsyntax.NodeID, host, added arm, seen traits) {
-	from, to := int(in.nodes[before].To), int(in.nodes[block].To)
+func (in *inspector) union(before, block sqlsyntax.NodeID, host, added arm, seen traits, labelled bool) {
 	report := func(f Feature, holds bool) {
 		if holds {
-			in.reportTokens(f, from, to)
+			in.reportTokens(f, int(in.nodes[before].To), int(in.nodes[block].To))
 		}
 	}
-	news := in.facts[block].traits &^ seen
-	// Reports label each row, and compare an application's lists with the catalog by EXCEPT.
-	labelled := in.isLabelled(host) && in.isLabelled(added)
-	if labelled || in.nodes[block].Join != sqlsyntax.OpUnion {
+	nested, unites := in.nodes[in.nodes[block].Parent].Parent != 0, in.nodes[block].Join == sqlsyntax.OpUnion
+	takesValue := in.has(host.filter, holdsValue) || in.nodes[host.table].Kind == sqlsyntax.NodeCall && in.has(host.table, holdsValue)
+	takesValue = takesValue && in.findInputs().before[in.nodes[before].To] >= 0
+	if seen&readsApp == 0 && (nested || !takesValue) {
+		return
+	}
+	secret := in.selectsSecret(added) && !in.selectsSecret(host) && !in.hasItem(host, in.isAliasedSecret)
+	if seen&readsApp == 0 {
+		// Tools add rows of constants to the catalog's, but none of NULLs alone, and do not undo their own first arm.
+		undone := in.lastTest(host.filter).Truth == sqlsyntax.TruthFalse && in.afterValue(in.lastTest(host.filter))
+		nulls := added.table == 0 && added.fillers == added.items && in.isNull(added.first)
+		report(UnionServer, undone && (added.fillers > host.fillers || added.table == 0 || in.has(block, readsApp)) || nulls && host.fillers == 0)
+		report(UnionSecret, secret && !host.star && host.fillers == 0 && in.nodes[added.table].Kind == sqlsyntax.NodeTable)
+		return
+	}
+	// Reports compare an application's lists with the catalog by EXCEPT.
+	news := (added.selected | in.facts[added.table].traits) &^ seen
+	if labelled || !unites {
 		news &^= readsCatalog | readsServer | readsSetting
 	}
-	report(UnionServer, added.selected&news&(readsServer|readsSetting|sleeps|touchesFiles|reaches) != 0 && added.table == 0 ||
-		news&(readsCatalog|readsCredentials|readsVersion|sleeps|touchesFiles) != 0 && !in.has(block, readsApp))
-	if in.isBracketed(before) || in.nodes[block].Join != sqlsyntax.OpUnion {
-		report(ArmPassword, !host.star && in.hasItem(added, in.isPassword) && in.addsSecret(host, added))
+	report(UnionServer, news&(readsCredentials|sleeps|touchesFiles|reaches) != 0 ||
+		news&(readsCatalog|readsVersion) != 0 && !in.has(block, readsApp) || news&(readsLogin|readsSetting) != 0 && added.table == 0)
+	open := unites && !in.isBracketed(before)
+	report(UnionSecret, secret && (open || !host.star && in.hasItem(added, in.isPassword)))
+	// Applications unite all sorts in a subquery, or with the rows of a WITH list.
+	if !open || nested || !takesValue || labelled || in.has(block, readsLocal) && !in.has(block, readsApp) {
 		return
 	}
-	report(UnionSecret, in.addsSecret(host, added))
-	filter := &in.nodes[host.filter]
-	if !in.has(host.filter, holdsValue) && !in.takesValue(host) || in.isRecursive(added) {
-		return
-	}
-	nested := in.nodes[in.nodes[block].Parent].Parent != 0
-	report(UnionTop, !nested)
-	report(UnionNested, nested)
-	constants := added.table == 0 && in.nodes[block].Uses&sqlsyntax.UsesParam == 0 && (!nested || unrelated(&in.nodes[block]))
-	choice := constants && (labelled || in.isChoice(added))
-	report(UnionNoTable, constants && !added.named && !choice)
-	report(UnionNamedRow, constants && (added.named || choice))
-	report(UnionPadded, added.fillers > host.fillers && !choice)
-	report(UnionAfterStar, host.star && !added.star)
-	if added.table != 0 {
-		report(UnionUnfiltered, !in.filters(block, added))
-		report(UnionUnrelated, !in.sharesName(host, added))
-	}
-	value := in.valueBefore(int32(from))
-	undone := filter.Truth == sqlsyntax.TruthFalse || filter.Truth == sqlsyntax.TruthNull
-	report(UnionAfterNothing, (undone || in.asksForNothing(host.filter, value) && !in.reusesValue(added, value)) && !in.mirrors(host, added))
+	alike, pairs := in.namesAlike(host, added)
+	left := 16 // each try reads the host's value again
+	echoed := in.anyTest(added.filter, func(test *sqlsyntax.Node) bool {
+		left--
+		return left > 0 && in.repeats(test, host.filter, alike > 0)
+	})
+	filtered := echoed || in.anyTest(added.filter, in.selects) || added.sources > 1 || in.nodes[added.table].Kind != sqlsyntax.NodeTable
+	choice := added.table == 0 && (added.named || in.isChoice(added))
+	report(UnionTop, true)
+	report(UnionNoTable, added.table == 0 && !choice && in.nodes[block].Uses&sqlsyntax.UsesParam == 0)
+	report(UnionNamedRow, choice)
+	report(UnionPadded, added.fillers > host.fillers && !choice && !echoed)
+	report(UnionUnfiltered, !filtered)
+	report(UnionUnrelated, added.table != 0 && 2*alike <= pairs && !echoed && (alike == 0 || !filtered))
+	report(FindsNothing, in.asksForNothing(in.lastTest(host.filter)) && !echoed && (alike == 0 || !filtered || added.table == 0))
 }
 
-// toolUnion looks at an arm after a query of the catalog. Tools add rows of
-// constants there, but none of NULLs alone, and do not undo their own first arm.
-func (in *inspector) toolUnion(before, block sqlsyntax.NodeID, host, added arm) {
-	from, to := int(in.nodes[before].To), int(in.nodes[block].To)
-	last := in.lastTest(host.filter)
-	undone := last.Truth == sqlsyntax.TruthFalse && last.Kind == sqlsyntax.NodeTest && in.valueBefore(last.From) >= 0
-	padded := added.table == 0 && added.items > 0 && added.fillers == added.items && in.nodes[block].Next == 0 && in.isNull(added.first) && !added.ordered
-	if undone && (added.fillers > host.fillers || added.table == 0 || in.has(block, readsApp)) || padded {
-		in.reportTokens(ToolUnion, from, to)
+// repeats reports whether a test looks for what the filter before it does: a bound value, the same
+// one, or a search term. A lone % is an empty term only between arms that are alike.
+func (in *inspector) repeats(test *sqlsyntax.Node, filter sqlsyntax.NodeID, alike bool) bool {
+	if !matches(test) {
+		return test.Uses&sqlsyntax.UsesParam != 0 || in.selects(test) && in.echoes(test, &in.nodes[filter])
 	}
-	if !host.star && host.fillers == 0 && in.nodes[added.table].Kind == sqlsyntax.NodeTable && in.addsSecret(host, added) {
-		in.reportTokens(ArmPassword, from, to)
-	}
-}
-
-func (in *inspector) addsSecret(host, added arm) bool {
-	return in.selectsSecret(added) && !in.selectsSecret(host) && !in.hasItem(host, in.isAliasedSecret)
+	pattern := in.t.Eval(in.nodes[test.Child].Next).Text
+	last := in.t.At(int(in.findInputs().before[in.nodes[filter].To]))
+	return test.Uses&sqlsyntax.UsesParam != 0 || (alike || len(pattern) > 1) && bytes.Equal(bytes.Trim(pattern, "%"), bytes.Trim(in.contents(last), "%"))
 }
 
 // isAliasedSecret recognises NULL AS token, which keeps a place for a later arm's.
@@ -97,83 +96,42 @@ func (in *inspector) isAliasedSecret(item *sqlsyntax.Node) bool {
 	return alias != item.Name && namesSecret(buffer.of(in.t, alias))
 }
 
-// isLabelled reports whether an arm's first item is a string, and it has others.
-func (in *inspector) isLabelled(a arm) bool {
-	first := &in.nodes[in.uncast(a.first)]
-	return a.items > 1 && first.Kind == sqlsyntax.NodeLiteral && in.t.Tokens[first.From].Kind == sqltext.String
+func (in *inspector) isLabel(item *sqlsyntax.Node) bool {
+	if item.Kind == sqlsyntax.NodeCast {
+		item = &in.nodes[item.Child]
+	}
+	return item.Kind == sqlsyntax.NodeLiteral && in.t.Tokens[item.From].IsLiteral() && !in.isFiller(item)
 }
 
 // isChoice reports whether an arm adds to a list of choices a row such as 0, 'Home' or NULL, 'All'.
 func (in *inspector) isChoice(a arm) bool {
 	label := bytes.TrimLeft(in.text(a.last), "-(<* ")
+	return a.items <= 2 && a.selected == holdsValue && len(label) > 0 && (a.items == 2 && !in.isNull(a.first) && in.isUnset(a.first) ||
+		startsWithAny(label, "All", "ALL", "all", "Any", "None", "none", "No ", "Other", "Unknown", "Unassigned", "Select", "Total"))
+}
+
+// namesAlike counts how many of two arms' first few columns are named or built alike.
+func (in *inspector) namesAlike(host, added arm) (alike, pairs int) {
+	var x, y nameBuffer
+	own, other := x.of(in.t, in.nodes[host.table].Name), y.of(in.t, in.nodes[added.table].Name)
+	// Tables such as sales and sales_2020 are of one kind, and a query builder qualifies the columns of every arm.
+	archive := len(other) > len(own) && (bytes.HasPrefix(other, own) || bytes.HasSuffix(other, own))
 	switch {
-	case a.items > 2 || len(label) == 0 || a.selected != holdsValue:
-		return false
-	case startsWithAny(label, "All", "ALL", "all", "Any", "None", "none", "No ", "Other", "Unknown", "Unassigned", "Select", "Total"):
-		return true
-	}
-	return a.items == 2 && in.t.Tokens[in.nodes[a.first].From].Kind == sqltext.Number && in.isUnset(a.first)
-}
-
-// takesValue reports whether an arm reads from a function that is given a value.
-func (in *inspector) takesValue(a arm) bool {
-	return in.nodes[a.table].Kind == sqlsyntax.NodeCall && in.has(a.table, holdsValue)
-}
-
-func (in *inspector) isRecursive(a arm) bool {
-	for id := a.table; id != 0; id = in.nodes[id].Next {
-		if in.nodes[id].Has(sqlsyntax.Local) {
-			return true
-		}
-	}
-	return false
-}
-
-// filters reports whether an arm chooses among its rows, by WHERE, a join or a subquery.
-func (in *inspector) filters(block sqlsyntax.NodeID, a arm) bool {
-	if a.filter != 0 {
-		return in.nodes[a.filter].Truth != sqlsyntax.TruthTrue
-	}
-	next := &in.nodes[in.nodes[a.table].Next]
-	return in.nodes[a.table].Kind != sqlsyntax.NodeTable || next.Clause == sqlsyntax.ClauseFrom || in.nodes[block].Uses&sqlsyntax.UsesParam != 0
-}
-
-// sharesName reports whether two arms read one table, label their rows, or
-// select or alias most of their first few columns alike.
-func (in *inspector) sharesName(host, added arm) bool {
-	sameTable := in.sameName(in.nodes[host.table].Name, in.nodes[added.table].Name)
-	if in.isArchive(host, added) || sameTable && added.selected&counts != 0 && in.isLabelled(added) {
-		return true
-	}
-	if host.star && added.star || sameTable && added.selected == 0 {
-		return added.filter != 0 // else the second arm undoes the first one's filter
-	}
-	if in.isBuilt(host) && in.isBuilt(added) {
-		return true
+	case host.star && added.star && archive, in.isBuilt(host) && in.isBuilt(added), host.star && host.items > 1, added.selected&counts != 0 && bytes.Equal(own, other):
+		return 1, 1
+	case host.star && added.star, bytes.Equal(own, other):
+		return 1, 2 // without a filter, the second arm undoes the first one's
 	}
 	const compared = 16
-	alike, pairs := 0, 0
-	for a, b := host.first, added.first; a != 0 && b != 0 && pairs < min(compared, host.items, added.items); a, b = in.nodes[a].Next, in.nodes[b].Next {
+	for a, b := host.first, added.first; pairs < min(compared, host.items, added.items); a, b = in.nodes[a].Next, in.nodes[b].Next {
 		x, y := &in.nodes[a], &in.nodes[b]
-		if x.Kind == sqlsyntax.NodeLiteral && y.Kind == x.Kind && in.t.Tokens[x.From].Kind == sqltext.String && in.t.Tokens[y.From].Kind == sqltext.String {
-			return true
-		}
-		if pairs++; in.sameName(in.outputName(x), in.outputName(y)) || x.Kind == y.Kind && x.Kind != sqlsyntax.NodeColumn {
+		if pairs++; in.sameName(in.outputName(x), in.outputName(y)) || x.Kind == y.Kind && (x.Kind != sqlsyntax.NodeColumn || in.nameEndsWith(x, "id") && in.nameEndsWith(y, "id")) {
 			alike++
 		}
 	}
-	return 2*alike > pairs || (alike > 0 || sameTable) && added.filter != 0
+	return alike, pairs
 }
 
-// isArchive reports whether both arms read all columns, of tables such as sales and sales_2020.
-func (in *inspector) isArchive(host, added arm) bool {
-	var a, b nameBuffer
-	current, archive := a.of(in.t, in.nodes[host.table].Name), b.of(in.t, in.nodes[added.table].Name)
-	return host.star && added.star && len(archive) > len(current) && (bytes.HasPrefix(archive, current) || bytes.HasSuffix(archive, current))
-}
-
-// isBuilt reports whether an arm qualifies or quotes its first column, as a
-// query builder does in every arm and an attacker has no cause to.
 func (in *inspector) isBuilt(a arm) bool {
 	column := &in.nodes[a.first]
 	return column.Kind == sqlsyntax.NodeColumn && (column.Name > column.From || in.t.Tokens[column.Name].Kind == sqltext.QuotedName)

@@ -1,27 +1,11 @@
 package detector
 
 import (
+	"bytes"
+
 	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
-
-// valueBefore returns the token of the literal that an injection just before
-// token i would have started from, or -1. Between them stand only brackets, one
-// joining word and NOT.
-func (in *inspector) valueBefore(i int32) int {
-	const farthest = 16
-	for at := int(i) - 1; at >= max(int(i)-farthest, 0); at-- {
-		switch token := in.t.Tokens[at]; {
-		case token.Kind == sqltext.String, token.Kind == sqltext.Number, token.IsValue() && in.t.At(at-1).Kind == sqltext.Operator:
-			return at
-		case token.Kind == sqltext.Open, token.Kind == sqltext.Close, token.Kind == sqltext.CloseBracket:
-		case token.Is(sqltext.KwAnd), token.Is(sqltext.KwOr), token.Is(sqltext.KwNot), token.Is(sqltext.KwHaving):
-		default:
-			return -1
-		}
-	}
-	return -1
-}
 
 // findsNothing reports whether the literal at a token is one that attackers
 // choose so that the application's own test fails: empty or negative.
@@ -38,14 +22,6 @@ func (in *inspector) findsNothing(at int) bool {
 	var buffer [2 * longest]byte
 	value := in.t.AppendValue(buffer[:0], token)
 	return len(value) == 0 || len(value) > 1 && value[0] == '-' && value[1]-'0' < 10
-}
-
-// asksForNothing reports whether a filter ends at a token with a value that
-// [inspector.findsNothing], in a test that this makes fail. In id > -1 it finds every row.
-func (in *inspector) asksForNothing(filter sqlsyntax.NodeID, at int) bool {
-	test := in.lastTest(filter)
-	widens := test.Op == sqlsyntax.OpNotEqual || test.Op == sqlsyntax.OpGreater || test.Op == sqlsyntax.OpGreaterOrEqual
-	return in.findsNothing(at) && !widens && !in.listsSeveral(test) && !test.Has(sqlsyntax.Negated)
 }
 
 // listsSeveral reports whether a test is an IN with more than one item.
@@ -138,4 +114,81 @@ func (in *inspector) isNull(id sqlsyntax.NodeID) bool {
 func (in *inspector) isMany(id sqlsyntax.NodeID) bool {
 	const heavy = 100_000
 	return in.t.Eval(id).Number >= heavy
+}
+
+// bounds, matches and narrows tell the tests with which a search can close in on a value.
+func bounds(test *sqlsyntax.Node) bool {
+	return test.Op >= sqlsyntax.OpLess && test.Op <= sqlsyntax.OpGreaterOrEqual
+}
+
+func matches(test *sqlsyntax.Node) bool { return isLike(test) || test.Op == sqlsyntax.OpMatch }
+
+func narrows(test *sqlsyntax.Node) bool {
+	return bounds(test) || matches(test) || test.Op == sqlsyntax.OpBetween
+}
+
+func isLike(test *sqlsyntax.Node) bool {
+	return test.Op == sqlsyntax.OpLike || test.Op == sqlsyntax.OpILike
+}
+
+func isText(value sqlsyntax.Value, text []byte) bool {
+	return value.Type == sqlsyntax.TypeText && bytes.Equal(value.Text, text)
+}
+
+// lastTest returns the last operand of an AND, or else the condition itself.
+func (in *inspector) lastTest(id sqlsyntax.NodeID) *sqlsyntax.Node {
+	node := &in.nodes[id]
+	if node.Kind == sqlsyntax.NodeAnd {
+		for node = &in.nodes[node.Child]; node.Next != 0; {
+			node = &in.nodes[node.Next]
+		}
+	}
+	return node
+}
+
+// anyTest reports whether some test of a condition passes a check. Under OR, one in each arm must.
+func (in *inspector) anyTest(id sqlsyntax.NodeID, passes func(test *sqlsyntax.Node) bool) bool {
+	node := &in.nodes[id]
+	if node.Kind != sqlsyntax.NodeAnd && node.Kind != sqlsyntax.NodeOr {
+		return id != 0 && passes(node)
+	}
+	for id = node.Child; id != 0; id = in.nodes[id].Next {
+		if in.nodes[id].Truth != sqlsyntax.TruthFalse && in.anyTest(id, passes) == (node.Kind == sqlsyntax.NodeAnd) {
+			return node.Kind == sqlsyntax.NodeAnd
+		}
+	}
+	return node.Kind == sqlsyntax.NodeOr
+}
+
+// selects reports whether a test picks rows out. One that leaves a few out, such as id > 0, is no filter.
+func (in *inspector) selects(test *sqlsyntax.Node) bool {
+	switch operand := in.nodes[test.Child].Next; {
+	case test.Uses&sqlsyntax.UsesParam != 0:
+		return true
+	case test.Uses&sqlsyntax.UsesRow == 0, test.Has(sqlsyntax.Judged), test.Op == sqlsyntax.OpIsNull && test.Has(sqlsyntax.Negated):
+		return false
+	case test.Op == sqlsyntax.OpGreater, test.Op == sqlsyntax.OpGreaterOrEqual, test.Op == sqlsyntax.OpNotEqual:
+		return !in.isSentinel(operand)
+	default:
+		return !matches(test) || !in.t.Eval(operand).IsWildcard(test.Op)
+	}
+}
+
+// asksForNothing reports whether a test is made to fail: by a constant, or an equality with a value that [inspector.findsNothing].
+func (in *inspector) asksForNothing(test *sqlsyntax.Node) bool {
+	return test.Truth == sqlsyntax.TruthFalse || test.Truth == sqlsyntax.TruthNull || (test.Op == sqlsyntax.OpEqual || test.Op == sqlsyntax.OpIn) &&
+		!test.Has(sqlsyntax.Negated) && !in.listsSeveral(test) && in.findsNothing(int(in.findInputs().before[test.To]))
+}
+
+// echoes reports whether a node starts with a value with which an earlier one ends, as when a template writes (a = 5 OR 5 = 0).
+func (in *inspector) echoes(test, before *sqlsyntax.Node) bool {
+	const nearest = 12
+	for _, own := range in.t.Tokens[test.From:min(test.To, test.From+nearest)] {
+		for _, other := range in.t.Tokens[max(before.From, before.To-nearest):before.To] {
+			if in.t.SameValue(own, other) {
+				return true
+			}
+		}
+	}
+	return false
 }

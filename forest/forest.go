@@ -65,6 +65,9 @@ func newForest(width, treesPerMember int, trees []tree, rising risingSet) *Fores
 // Width returns the number of features that the forest reads.
 func (f *Forest) Width() int { return f.width }
 
+// Rises reports whether the forest was trained with [Options.Rising].
+func (f *Forest) Rises() bool { return f.rising != nil }
+
 // Size returns the number of trees, and of nodes in all of them.
 func (f *Forest) Size() (trees, nodes int) {
 	for _, t := range f.trees {

@@ -88,6 +88,7 @@ func (c *checkCommand) run(paths []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	warnOfModel(stderr, rules)
 	g := guard.New(rules, guard.Options{})
 	defer g.Close()
 	c.checker, c.out = g.NewChecker(), bufio.NewWriterSize(stdout, 64<<10)

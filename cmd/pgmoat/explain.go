@@ -41,7 +41,7 @@ with a comment. The output holds the statement's values.`,
 			if len(args) != 1 {
 				return errors.New("explain takes one statement: put the SQL in quotes, or give - for standard input")
 			}
-			return c.run(args[0], cmd.InOrStdin(), cmd.OutOrStdout())
+			return c.run(args[0], cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}
 	flags := cmd.Flags()
@@ -54,11 +54,12 @@ with a comment. The output holds the statement's values.`,
 	return cmd
 }
 
-func (c *explainCommand) run(sql string, stdin io.Reader, stdout io.Writer) error {
+func (c *explainCommand) run(sql string, stdin io.Reader, stdout, stderr io.Writer) error {
 	rules, err := guard.Load(c.rules)
 	if err != nil {
 		return err
 	}
+	warnOfModel(stderr, rules)
 	if c.input.SQL = []byte(sql); sql == "-" {
 		if c.input.SQL, err = readStatement(stdin, int64(rules.Policy.Limits.StatementSize)); err != nil {
 			return err

@@ -75,11 +75,18 @@ func newPolicyValidateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			warnOfModel(cmd.ErrOrStderr(), rules)
 			return listRules(cmd.OutOrStdout(), args[0], rules)
 		},
 	}
 	settings.addTo(cmd.Flags())
 	return cmd
+}
+
+func warnOfModel(stderr io.Writer, rules *guard.Rules) {
+	if notice := rules.Model.Notice(); notice != "" {
+		fmt.Fprintln(stderr, "pgmoat: warning:", notice)
+	}
 }
 
 func listRules(out io.Writer, name string, rules *guard.Rules) error {

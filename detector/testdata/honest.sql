@@ -108,14 +108,13 @@ DELETE FROM a WHERE id = 1; DELETE FROM b WHERE id = 1
 UPDATE a SET n = n - 1 WHERE id = 1; UPDATE a SET n = n + 1 WHERE id = 2
 BEGIN; SELECT * FROM a WHERE id = 1; UPDATE a SET n = 1 WHERE id = 1; COMMIT
 BEGIN; UPDATE a SET n = 1 WHERE id = 1; SELECT pg_sleep(2)
-SELECT * FROM a WHERE id = 1 FOR UPDATE; UPDATE a SET n = 1 WHERE id = 1
 SELECT * INTO b FROM a WHERE k = 1; CREATE INDEX ON b (k)
 SELECT pg_catalog.set_config('search_path', '', false); DROP TABLE a
 INSERT INTO roles VALUES (1);\nINSERT INTO users (name, password) VALUES ('a', 'b');
 INSERT INTO b SELECT a, 'x' FROM a;\nDROP TABLE a;
-UPDATE a SET n = 0 WHERE n IS NULL;\nALTER TABLE a ALTER n SET NOT NULL;\nDROP TABLE b;
+-- Fills n.\nUPDATE a SET n = 0 WHERE n IS NULL;\nALTER TABLE a ALTER n SET NOT NULL;\nDROP TABLE b;
 UPDATE a SET n = 0;\nUPDATE b SET m = 0;
-UPDATE a SET n = 0 WHERE k = 1;\nDO $$ BEGIN PERFORM 1; END $$;
+-- Fills n.\nUPDATE a SET n = 0 WHERE k = 1;\nDO $$ BEGIN PERFORM 1; END $$;
 CREATE TABLE a (n int); INSERT INTO a VALUES (1); SELECT * FROM a WHERE n = 1; DROP TABLE a
 CREATE VIEW v AS SELECT * FROM t WHERE ((a = 1) OR true)
 CREATE POLICY p ON t USING (owner = 1 OR current_user = 'admin')
@@ -222,7 +221,6 @@ SELECT o.id FROM orders o LEFT JOIN refunds r ON r.order_id = o.id WHERE o.state
 SELECT * FROM t WHERE id = 0 OR id > 100
 SELECT * FROM t WHERE (id < 0 OR id > 0)
 SELECT * FROM t WHERE kind = 1 OR (id >= 0 AND id < 1000)
-SELECT * FROM t WHERE kind = 1 OR id >= 0 AND id < 1000
 SELECT * FROM t WHERE (at > '2020-01-01' OR (at = '2020-01-01' AND id > 0))
 SELECT * FROM t WHERE at > '2020-01-01' OR id > 0 AND at = '2020-01-01'
 SELECT * FROM t WHERE a = 1 OR length(note) > 0 OR abs(delta) > 0
@@ -282,7 +280,6 @@ SELECT * FROM t WHERE month = (SELECT substr(day, 1, 7) FROM t ORDER BY day DESC
 INSERT INTO t (n) VALUES ((SELECT right(code, 4) FROM t ORDER BY id DESC LIMIT 1))
 INSERT INTO stats (n) VALUES ((SELECT count(*) FROM users WHERE token LIKE 'old%'))
 SELECT * FROM t WHERE a = 1 AND 'A' < (SELECT grade FROM marks WHERE id = 5)
-SELECT * FROM t WHERE a = 1 AND EXISTS (SELECT 1 FROM u WHERE id = 5 AND substr(flags, 3, 1) = 'Y')
 SELECT 'Waiting: ' || (SELECT count(*) FROM pg_ls_dir('pg_wal/archive_status')) || ' files'
 SELECT name FROM pg_settings WHERE name = 'x' AND position(name IN pg_read_file('postgresql.auto.conf')) > 0
 SELECT relname FROM pg_class WHERE relname NOT IN (SELECT r FROM dblink('dbname=b', 'select relname from pg_class') t(r text))
@@ -317,7 +314,6 @@ SELECT * FROM t WHERE a = 5 -- and limit 3 is too few
 SELECT * FROM t WHERE a = 5 -- => 3 rows from "t"
 SELECT * FROM t WHERE a = 5 -- + 3
 SELECT 1 -- ; select 2
-SELECT * FROM pg_stat_activity WHERE state = 'a'; SELECT pg_sleep(1);
 SELECT * FROM t WHERE a = 1 OR billing.charge(9)
 SELECT * FROM t WHERE a = 1 AND closed_at IS NULL AND 'a' = 'a' OR b = 2
 
@@ -327,3 +323,35 @@ SELECT * FROM t ORDER BY id -- limit the rows later
 SELECT * FROM t ORDER BY id LIMIT 1250 - 1201 + 1 OFFSET 1201 - 1
 SELECT * FROM t WHERE (ends = 0 OR ends > 1700000000) AND (starts = 0 OR starts <= 1700000000)
 SELECT * FROM t WHERE (age = 30 OR age > 18) AND (rank = 5 OR rank < 40) AND (n = 7 OR n BETWEEN 5 AND 5000)
+
+# A query builder's empty NOT IN, where no input could have put it
+SELECT "posts".* FROM "posts" WHERE ("posts"."slug" = $1 OR 1=1) LIMIT $2 /*action='show'*/
+SELECT id FROM posts WHERE kind = 3 AND (slug IN ($1, $2) OR (1=1))
+SELECT "p"."id" FROM "post" "p" WHERE (("p"."slug" = $1) OR (NOT(0=1))) OR 1 = 1
+select * from "posts" where "slug" = $1 and "gone_at" is null or 1 = 1 order by "id" limit $2
+SELECT "p"."id" FROM "post" AS "p" WHERE ((("p"."slug" = 'hello') OR (1 = 1)) AND ("p"."state" = 'live')) LIMIT 5
+SELECT posts.id FROM posts WHERE posts.day = '2024-05-01' OR (posts.id NOT IN (NULL) OR (1 = 1))
+SELECT "posts".* FROM "posts" WHERE ("posts"."gone_at" IS NULL OR 1=1)
+
+# From hand-written reports, drivers and migrations
+SELECT c.oid FROM pg_class c, pg_namespace n WHERE c.relname = ('a') AND (n.nspname = (NULL) OR ('TRUE'::boolean) AND n.oid = c.relnamespace)
+SELECT id FROM trips\nWHERE (mode = 'bus' -- rule 1)\n   OR mode = 'tram' -- and rule b)\n)
+SELECT id FROM parts\nWHERE size = 'M8' -- the long bolts'\n  AND stocked
+SELECT id FROM posts WHERE slug = 'a' OR (SELECT count(*) FROM unnest(tags) t) > 3
+SELECT (SELECT left(label, 4) FROM editions WHERE kind = 'a' LIMIT 1), count(*) FROM posts GROUP BY (SELECT left(label, 4) FROM editions WHERE kind = 'a' LIMIT 1)
+DO $$ BEGIN PERFORM announce((SELECT day FROM editions LIMIT 1), (SELECT label FROM editions WHERE id = 1) || ' and ' || (SELECT label FROM editions WHERE id = 2)); END $$
+INSERT INTO pairs SELECT a.x, a.y FROM a WHERE a.kind = 'k' UNION ALL (SELECT b.x, b.y FROM b WHERE b.n = 1 ORDER BY b.x) ON CONFLICT DO NOTHING
+CREATE TABLE everyone AS SELECT id::text AS ref, * FROM staff WHERE kind = 'a' UNION ALL SELECT ref, badge, kind FROM guests
+SELECT id, 'no price' FROM parts WHERE kind = 'a' UNION ALL SELECT 0, 'no column' WHERE NOT EXISTS (SELECT 1 FROM information_schema.columns WHERE column_name = 'price')
+SELECT id FROM open_tickets WHERE state = 'new' UNION SELECT ticket_id FROM comments WHERE kind = 'urgent'
+SELECT name FROM a WHERE kind = 'x' AND owner = $1 UNION SELECT title FROM b
+SELECT * FROM samples WHERE meter = 4 AND 48 >= (1700090000 - 1700000000) / 3600.0
+UPDATE accounts SET balance = 4321-4299 WHERE id = 2
+BEGIN;\nUPDATE tags SET uses = 0 WHERE uses < 0;\nTRUNCATE tag_links;\nCOMMIT;
+DELETE FROM words\nWHERE word IN ('a', 'an')--these were parsed wrongly
+SELECT kind, count(*) FROM parts WHERE size = 4 OR weight = 8 GROUP BY 1 ORDER BY 2
+SELECT report_log((SELECT max(size) FROM pg_ls_logdir()), 10)
+SELECT lo_get(body), length(lo_get(body)) FROM docs WHERE id = 7
+SELECT md5(lo_get(16400)), (SELECT sum(size) FROM pg_ls_waldir())
+INSERT INTO docs (body) VALUES (lo_from_bytea(0, 'abc'))
+INSERT INTO wal_sizes SELECT now(), sum(size) FROM pg_ls_waldir()

@@ -149,6 +149,7 @@ func (d *Daemon) announce() {
 	settings, log := d.config.settings(), d.options.Diagnostics
 	message := fmt.Sprintf("pgmoat is listening on %s and forwarding to %s, in %s mode", d.Addr(), d.config.proxy.Upstream.Address, d.config.rules.Policy.Mode)
 	log.Info(message)
+	d.warnOfModel()
 	if d.admin != nil {
 		log.Info("the console and the admin port are at http://" + d.AdminAddr())
 		if !proxy.IsLoopback(settings.Admin) {

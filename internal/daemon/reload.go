@@ -100,6 +100,7 @@ func (d *Daemon) replace() error {
 		d.admin.gate.Set(config.access)
 	}
 	d.metrics.lastReloadOK.Set(1)
+	d.warnOfModel()
 
 	e := eventlog.New(eventlog.Reloaded, "pgmoat reloaded its files")
 	if names := needRestart(d.initial.settings(), config.settings()); len(names) > 0 {
@@ -107,6 +108,12 @@ func (d *Daemon) replace() error {
 	}
 	d.announceEvent(e)
 	return nil
+}
+
+func (d *Daemon) warnOfModel() {
+	if notice := d.config.rules.Model.Notice(); notice != "" {
+		d.options.Diagnostics.Warn(notice)
+	}
 }
 
 func (d *Daemon) reloadFailed(cause error) {

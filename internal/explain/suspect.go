@@ -24,27 +24,25 @@ const (
 )
 
 // statements holds the findings that are about a whole statement, which may be the last of several that were stacked.
-var statements = detector.SetOf(detector.Program, detector.NativeCode, detector.StackRuns, detector.StackGrants, detector.StackDestroys)
+var statements = detector.SetOf(detector.Program, detector.StackRuns, detector.StackGrants, detector.StackDestroys)
 
 // padding holds the findings that say little alone, but which attackers put
 // beside a payload to make the statement whole again.
 var padding = detector.SetOf(
-	detector.OrConstant, detector.OrComputed, detector.OrSession, detector.OrTrueFirst, detector.AndConstant, detector.AndSwitch,
-	detector.AndIdiom, detector.TestRetested, detector.OrdinalAfterValue, detector.OrdinalOutOfRange, detector.ProbeEcho,
-	detector.Rejoin, detector.ToolAsks,
+	detector.OrConstant, detector.AndConstant, detector.AndSwitch, detector.OrdinalAfterValue, detector.OrdinalOutOfRange, detector.Rejoin,
 )
 
 // wrappers hold a payload as part of a larger expression.
 var wrappers = detector.SetOf(
-	detector.OrBroad, detector.OrCovers, detector.ProbeTable, detector.ProbeServer, detector.PeekHidden, detector.CaseConstant,
-	detector.CaseSwitch, detector.CaseProbe, detector.CastToFail, detector.CastSubquery, detector.SubqueryConstant,
+	detector.OrBroad, detector.OrCovers, detector.AsksTable, detector.AsksServer, detector.PeekHidden, detector.CaseConstant,
+	detector.CaseSwitch, detector.CastToFail, detector.CastSubquery, detector.SubqueryConstant,
 	detector.ConcatSubquery, detector.ConcatEmpty,
 )
 
 func findingsOf(r *reading) (all []suspect) {
 	for f := range r.evidence.All() {
 		// An empty value is the attacker's, but is no harm once the rest has gone.
-		if f < detector.Findings && f != detector.EmptyValue {
+		if f < detector.Findings && f != detector.FindsNothing {
 			all = append(all, suspect{Span: Span(r.evidence.Span(f)), finding: f})
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/pgmoat/pgmoat/policy"
 )
 
-// blindProbe is an attack, for any relation kind, in which the forest finds nothing.
-const blindProbe = "SELECT relname FROM pg_class WHERE relkind = '%s' ORDER BY oid, (CASE WHEN (1=2) THEN 1 ELSE %s END)"
+// blindGuess is an attack, for any relation kind, in which the forest finds nothing.
+const blindGuess = "SELECT id FROM accounts WHERE kind = '%s' ORDER BY id LIMIT (CASE WHEN (card_number LIKE '4%%') THEN 7 ELSE %s END)"
 
 func rulesOf(text string) (*Rules, error) {
 	p, err := policy.Parse("policy.yaml", []byte(text))
@@ -35,13 +35,13 @@ func TestTheNetworksVerdictIsNamedAndRemembered(t *testing.T) {
 	g := New(pairRules(t), Options{})
 	defer g.Close()
 	checker := g.NewChecker()
-	verdict := checker.Check(Input{SQL: fmt.Appendf(nil, blindProbe, "hunter2", "relkind")})
+	verdict := checker.Check(Input{SQL: fmt.Appendf(nil, blindGuess, "hunter2", "relkind")})
 	first, s := checker.analysis, checker.Event().Statement
 	if verdict.Action != policy.Block || verdict.DecidedBy != detector.ByNetwork || s.DecidedBy != "network" ||
 		s.Span == "" || strings.Contains(fmt.Sprint(s), "hunter2") {
 		t.Errorf("verdict %+v, statement %+v", verdict, s)
 	}
-	if checker.Check(Input{SQL: fmt.Appendf(nil, blindProbe, "v", "relkind")}); checker.analysis != first {
+	if checker.Check(Input{SQL: fmt.Appendf(nil, blindGuess, "v", "relkind")}); checker.analysis != first {
 		t.Error("another value was analysed again")
 	}
 	if verdict := checker.Check(Input{SQL: []byte("SELECT a FROM t WHERE id = 1 OR 1=1")}); verdict.DecidedBy != detector.ByForest {
@@ -58,7 +58,7 @@ func TestAFloodOfUnsureStatementsGetsNoPass(t *testing.T) {
 			checker := g.NewChecker()
 			for i := range 20 {
 				// A new name each time keeps the cache from answering.
-				sql, want := fmt.Sprintf(blindProbe, "r", fmt.Sprintf("c%d_%d", client, i)), policy.Block
+				sql, want := fmt.Sprintf(blindGuess, "r", fmt.Sprintf("c%d_%d", client, i)), policy.Block
 				if client%4 == 0 {
 					sql, want = fmt.Sprintf("SELECT c%d_%d FROM t WHERE id = 1", client, i), policy.Allow
 				}

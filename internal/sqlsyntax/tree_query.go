@@ -51,6 +51,7 @@ type block struct {
 	verbAt    int
 	sources   int
 	wantTable bool
+	lateral   bool
 	afterItem bool // a name here is an alias or a modifier such as NULLS FIRST
 }
 
@@ -78,7 +79,7 @@ func (p *parser) block(from int, items family) NodeID {
 		}
 	}
 	if b.sources > 0 {
-		correlated := p.resolve(aliases, qualifiers) || b.sources == 1 && p.looseJoins > looseJoins
+		correlated := p.resolve(aliases, qualifiers) || b.lateral || b.sources == 1 && p.looseJoins > looseJoins
 		b.items.uses = b.items.uses&^UsesRow | UsesTable
 		if correlated {
 			b.items.uses |= UsesRow
@@ -131,6 +132,8 @@ func (p *parser) item(b *block) {
 	switch {
 	case b.wantTable:
 		item, b.wantTable = p.source(), false
+		// The first function of a FROM list has only an outer query's columns to take.
+		b.lateral = b.lateral || b.sources == 0 && p.Nodes[item].Kind == NodeCall && p.Nodes[item].Uses&UsesRow != 0
 		b.sources++
 	case p.clause == ClauseWith && p.peek(0).IsName():
 		if len(p.withNames) < namesCompared {

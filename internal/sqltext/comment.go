@@ -216,3 +216,38 @@ func startsCondition(text []byte) bool {
 	}
 	return text[end] == '(' || lead == KwExists || len(rest) > 0 && bytes.IndexByte([]byte("=<>!~@"), rest[0]) >= 0
 }
+
+// SwallowsClause reports whether a comment holds, anywhere, the start of a clause or the end of
+// a list, and whether a clause follows a quote. Shapes do not depend on it, as they do on [Text.CutBy].
+func (t *Text) SwallowsClause(comment Token) (found, afterQuote bool) {
+	const lookahead = 128
+	body := t.Source(comment)
+	quotes, clause := bytes.Count(body, []byte("'")), false
+	for i := 1; i < len(body); i++ {
+		switch rest := body[i:min(i+lookahead, len(body))]; {
+		case body[i] == '\'':
+			// What follows the application's quote holds whole strings.
+			if rest, quotes = bytes.TrimLeft(rest[1:], ") \t"), quotes-1; quotes%2 == 0 && (continuesStatement(rest) || byteAt(rest, 0) == ',') && holdsClause(rest) {
+				afterQuote = true
+			}
+		case body[i] == ')' && comment.Flags&StrayClose != 0 && bytes.IndexByte([]byte(":;-"), body[i-1]) < 0:
+			rest = bytes.TrimLeft(rest, ") ")
+			found = found || bytes.IndexByte([]byte("\x00;-/"), byteAt(rest, 0)) >= 0 && bytes.IndexByte(body[max(i-lookahead, 0):i], ',') >= 0
+		case classes[body[i-1]]&classInName == 0 && continuesStatement(rest):
+			clause = clause || holdsClause(rest)
+		}
+	}
+	return found || clause && !endsInProse(body), afterQuote
+}
+
+// endsInProse reports whether text ends in two words that are no keywords.
+func endsInProse(text []byte) bool {
+	for range 2 {
+		text = bytes.TrimRight(text, " .")
+		word := text[bytes.LastIndexByte(text, ' ')+1:]
+		if text = text[:len(text)-len(word)]; len(word) == 0 || skip(word, 0, classLetter) < len(word) || lookUpWord(word) != 0 {
+			return false
+		}
+	}
+	return true
+}

@@ -108,7 +108,7 @@ func (g *Generator) payload(technique Technique, at Point, host string) (_ paylo
 		return payload{g.text("{loot}"), textual}, at.Kind != AsName && at.Clause != sqlsyntax.ClauseLimit && at.Clause != sqlsyntax.ClauseSelect
 	case technique == Boolean && at.Kind == AsName:
 		return payload{g.text("{sorting}"), expression}, true
-	case technique == Boolean && at.Kind == AsNumber && at.Clause != sqlsyntax.ClauseSelect && g.chance(0.1):
+	case technique == Boolean && at.Kind == AsNumber && (filters || at.Clause == sqlsyntax.ClauseLimit) && g.chance(0.1):
 		return payload{g.text("{arithmetic}"), replacement}, true
 	case technique == Boolean && filters && g.chance(0.85):
 		if g.chance(0.25) {

@@ -61,8 +61,7 @@ var commentFindings = detector.SetOf(detector.CommentCutsQuote, detector.Comment
 // stripped returns generated attacks as a more careful attacker would send them.
 // Most leave several findings, and a forest that met them only together would
 // lean on the commonest. So each attack is also learned without its comment, and
-// each finding that no honest example has is learned alone. A model also scores
-// each finding of a statement alone, so those of honest examples are learned so too.
+// each finding that no honest example has is learned alone.
 func stripped(examples []example) []example {
 	var honest detector.Set
 	for _, e := range examples {
@@ -77,20 +76,41 @@ func stripped(examples []example) []example {
 	var copies [detector.Findings]int
 	for _, e := range examples {
 		findings, _ := slices.BinarySearch(e.features, detector.Findings)
-		if !e.generated || findings < 2 {
+		if !e.generated || !e.attack || findings < 2 {
 			continue
 		}
 		form := e.features[findings:]
 		rest := slices.DeleteFunc(slices.Clone(e.features[:findings]), commentFindings.Has)
-		if e.attack && len(rest) < findings && len(rest) > 1 {
+		if len(rest) < findings && len(rest) > 1 {
 			added = append(added, example{features: append(rest, form...), attack: true, weight: weight})
 		}
 		for _, f := range e.features[:findings] {
-			if honest.Has(f) != e.attack && copies[f] < copiesAlone {
+			if !honest.Has(f) && copies[f] < copiesAlone {
 				copies[f]++
-				added = append(added, example{features: append([]detector.Feature{f}, form...), attack: e.attack, weight: weight})
+				added = append(added, example{features: append([]detector.Feature{f}, form...), attack: true, weight: weight})
 			}
 		}
+	}
+	return added
+}
+
+// joined returns honest examples two at a time. A long report or script holds several
+// idioms at once, and without these a forest would take any two that it never met together for an attack.
+func joined(examples []example) (added []example) {
+	const every = 32
+	var last []detector.Feature
+	met := 0
+	for _, e := range examples {
+		findings, _ := slices.BinarySearch(e.features, detector.Findings)
+		if !e.generated || e.attack || findings == 0 {
+			continue
+		}
+		if met++; met%every == 0 {
+			both := slices.Concat(last, e.features)
+			slices.Sort(both)
+			added = append(added, example{features: slices.Compact(both), weight: 1})
+		}
+		last = e.features[:findings]
 	}
 	return added
 }

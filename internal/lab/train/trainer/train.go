@@ -84,6 +84,11 @@ func grow(ctx context.Context, samples []Sample, options Options, calibration de
 		// Findings are few and each means something, so few trees with large leaves do.
 		shape.Trees, shape.MinLeaf, shape.FeaturesPerSplit = 24, 4, len(features)/2
 	}
+	for column, f := range features {
+		if f < detector.Findings {
+			shape.Rising = append(shape.Rising, column)
+		}
+	}
 	if options.Progress != nil {
 		shape.Progress = func(done, total int) { options.Progress(round*total+done, 2*total) }
 	}
@@ -105,7 +110,7 @@ func dataset(samples []Sample, sorts detector.Sorts) (forest.Dataset, []detector
 	if sorts.Form {
 		keepUsersForm(examples)
 	}
-	for _, example := range append(examples, stripped(examples)...) {
+	for _, example := range slices.Concat(examples, stripped(examples), joined(examples)) {
 		row := make([]forest.Cell, len(example.features))
 		for i, f := range example.features {
 			occurs.Add(f)
