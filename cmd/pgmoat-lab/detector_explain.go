@@ -3,10 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"strings"
-	"time"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
@@ -16,65 +13,6 @@ import (
 	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
 )
-
-func newMeasureExplanationsCommand() *cobra.Command {
-	var flags tallyFlags
-	var familiar bool
-	corpus := explainlab.HeldOutCorpus(nil)
-	cmd := &cobra.Command{
-		Use:   "explanations [FILE...]",
-		Short: "Count the explanations of generated attacks that are right, and time them",
-		Long:  "Splices generated attacks, in every spelling, into the files' statements, or into generated ones if no file is given.",
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			if corpus.Attacks < 1 {
-				return fmt.Errorf("--attacks is %d: give 1 or more", corpus.Attacks)
-			}
-			if familiar {
-				corpus.Spellings = trainer.TrainingSpellings
-			}
-			g, err := guardWithModel(flags.model)
-			if err != nil {
-				return err
-			}
-			defer g.Close()
-			if corpus.Recorded, err = heldOutShapes(paths, trainer.Both); err != nil {
-				return err
-			}
-			samples, err := corpus.Samples(cmd.Context(), detectorProgress(cmd, "generating attacks"))
-			if err != nil {
-				return err
-			}
-			out, wrong := cmd.OutOrStdout(), io.Discard
-			if flags.show {
-				wrong = out
-			}
-			// Timing comes first, while no attack is in a cache.
-			const least, most = 800, 1250
-			times, err := explainlab.Times(g, samples[:corpus.Attacks], least, most)
-			if err != nil {
-				return err
-			}
-			quality, err := explainlab.Measure(cmd.Context(), g, samples[:corpus.Attacks], wrong)
-			if err != nil {
-				return err
-			}
-			for _, row := range quality.Rows() {
-				fmt.Fprintf(out, "%-56s %s\n", row.Name, row.Text)
-			}
-			if len(times) > 0 {
-				at := func(percentile int) time.Duration { return times[len(times)*percentile/100].Round(time.Microsecond) }
-				fmt.Fprintf(out, "\n%d attacks of %d to %d bytes took %v at the median, %v at the 95th percentile and %v at the 99th.\n",
-					len(times), least, most, at(50), at(95), at(99))
-			}
-			return nil
-		},
-	}
-	flags.add(cmd)
-	cmd.Flags().BoolVar(&familiar, "training-spellings", false, "leave out the spellings that are held out, so that --show does not reveal them")
-	cmd.Flags().Uint64Var(&corpus.Seed, "seed", corpus.Seed, "the seed, which should not be the model's")
-	cmd.Flags().IntVar(&corpus.Attacks, "attacks", corpus.Attacks, "how many attacks to generate")
-	return cmd
-}
 
 func guardWithModel(path string) (*guard.Guard, error) {
 	rules, err := guard.Load(guard.Files{Model: path})

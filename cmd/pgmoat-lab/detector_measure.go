@@ -7,15 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgmoat/pgmoat/detector"
-	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
 	"github.com/pgmoat/pgmoat/internal/lab/train/trainer"
 	"github.com/pgmoat/pgmoat/internal/stmtfile"
 )
 
 func newDetectorMeasureCommand() *cobra.Command {
-	return withCommands(&cobra.Command{Use: "measure", Short: "Repeat the measurements of docs/detection.md"},
-		newMeasureHonestCommand(), newMeasureGeneratedCommand(), newMeasureSplicesCommand(), newMeasureSplitCommand(), newMeasurePaperCommand(),
-		newMeasureExplanationsCommand(), newMeasurePairCommand(), newMeasureTechniquesCommand())
+	return withCommands(&cobra.Command{Use: "measure", Short: "Repeat the measurements of docs/measurements.md"},
+		newMeasureHonestCommand(), newMeasureSplicesCommand(), newMeasureSplitCommand(), newMeasurePaperCommand(), newMeasurePairCommand())
 }
 
 // tallyFlags are the flags of the measurements that count verdicts.
@@ -70,62 +68,9 @@ func newMeasureHonestCommand() *cobra.Command {
 	return cmd
 }
 
-func newMeasureGeneratedCommand() *cobra.Command {
-	var flags tallyFlags
-	var seed uint64
-	cmd := &cobra.Command{
-		Use:   "generated [FILE...]",
-		Short: "Count generated attacks that are blocked, by technique and spelling",
-		Long:  "Splices generated attacks into the files' statements, or into generated ones if no file is given.",
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			byTechnique, err := flags.tally(cmd)
-			if err != nil {
-				return err
-			}
-			hosts, err := heldOutShapes(paths, trainer.Both)
-			if err != nil {
-				return err
-			}
-			bySpelling := trainer.Tally{Model: byTechnique.Model}
-			for i, spelling := range sqlgen.Spellings {
-				const count = 2000
-				attacks, err := trainer.AttacksOn(cmd.Context(), hosts, count, seed+1+uint64(i), sqlgen.Techniques, []sqlgen.Spelling{spelling})
-				if err != nil {
-					return err
-				}
-				for _, sample := range attacks {
-					byTechnique.Add(sample)
-					sample.Source = spellingName(spelling)
-					bySpelling.Add(sample)
-				}
-			}
-			return printAttackTallies(cmd, byTechnique, &bySpelling)
-		},
-	}
-	flags.add(cmd)
-	cmd.Flags().Uint64Var(&seed, "seed", 1000, "the seed, which should not be the model's")
-	return cmd
-}
-
-func spellingName(spelling sqlgen.Spelling) string {
-	if slices.Contains(trainer.TrainingSpellings, spelling) {
-		return string(spelling)
-	}
-	return string(spelling) + " (held out)"
-}
-
-func printAttackTallies(cmd *cobra.Command, byTechnique, bySpelling *trainer.Tally) error {
-	if err := byTechnique.Print(cmd.OutOrStdout(), "technique"); err != nil {
-		return err
-	}
-	fmt.Fprintln(cmd.OutOrStdout())
-	return bySpelling.Print(cmd.OutOrStdout(), "spelling")
-}
-
 func newMeasureSplicesCommand() *cobra.Command {
 	var flags tallyFlags
 	var splicing trainer.Splicing
-	var pair bool
 	cmd := &cobra.Command{
 		Use:   "splices STRINGS RECORDING...",
 		Short: "Count how many of another source's attack strings are blocked, once spliced into real statements",
@@ -136,7 +81,6 @@ func newMeasureSplicesCommand() *cobra.Command {
 	}
 	flags.add(cmd)
 	half := addHalfFlag(cmd)
-	cmd.Flags().BoolVar(&pair, "pair", false, "also compare the forest, the built-in network and both")
 	cmd.Flags().IntVar(&splicing.Tries, "tries", 12, "how many values of each recording a string is tried at")
 	cmd.Flags().Uint64Var(&splicing.Seed, "seed", 1, "the seed of all random choices")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
@@ -152,23 +96,11 @@ func newMeasureSplicesCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		bySpelling := trainer.Tally{Model: byTechnique.Model}
-		generator, families := sqlgen.New(splicing.Seed), map[string]bool{}
 		for _, attack := range attacks {
-			families[trainer.Family(attack.String)] = true
 			byTechnique.Add(trainer.Sample{SQL: attack.SQL, Attack: true, Source: string(attack.Technique)})
-			for _, spelling := range sqlgen.Spellings {
-				if sql := generator.Respell(attack.SQL, attack.Start, attack.End, spelling); sqlgen.Accepted(sql) {
-					bySpelling.Add(trainer.Sample{SQL: sql, Attack: true, Source: spellingName(spelling)})
-				}
-			}
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "%d strings in %d statements gave %d shapes that take effect, from %d strings that differ in more than digits.\n\n",
-			len(splicing.Strings), hosts, len(attacks), len(families))
-		if err := printAttackTallies(cmd, byTechnique, &bySpelling); err != nil || !pair {
-			return err
-		}
-		return printSplicedPair(cmd.OutOrStdout(), flags.model, attacks)
+		fmt.Fprintf(cmd.OutOrStdout(), "%d strings in %d statements gave %d shapes that take effect.\n\n", len(splicing.Strings), hosts, len(attacks))
+		return byTechnique.Print(cmd.OutOrStdout(), "technique")
 	}
 	return cmd
 }

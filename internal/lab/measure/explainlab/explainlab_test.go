@@ -1,7 +1,6 @@
 package explainlab
 
 import (
-	"io"
 	"math"
 	"slices"
 	"strings"
@@ -29,7 +28,7 @@ func defaultGuard(t *testing.T) *guard.Guard {
 func TestNearlyAllExplanationsAreRight(t *testing.T) {
 	corpus := HeldOutCorpus(nil)
 	corpus.Attacks = 600
-	q := must(Measure(t.Context(), defaultGuard(t), must(corpus.Samples(t.Context(), nil)), io.Discard))
+	q := must(Measure(t.Context(), defaultGuard(t), must(corpus.Samples(t.Context(), nil))))
 	if q.Blocked < 500 || min(q.Passing, q.Overlapping, q.EventOverlapping)*100 < q.Blocked*95 || q.Restored*100 < q.Blocked*85 {
 		t.Errorf("got %+v", q)
 	}
@@ -37,7 +36,7 @@ func TestNearlyAllExplanationsAreRight(t *testing.T) {
 
 func TestAWrongExplanationIsCounted(t *testing.T) {
 	misplaced := trainer.Sample{SQL: "SELECT * FROM t WHERE id = 5 OR 1=1", Host: "SELECT 1", Input: detector.Span{End: 6}}
-	q := must(Measure(t.Context(), defaultGuard(t), []trainer.Sample{misplaced, {SQL: "SELECT 1"}}, io.Discard))
+	q := must(Measure(t.Context(), defaultGuard(t), []trainer.Sample{misplaced, {SQL: "SELECT 1"}}))
 	if want := (Quality{Attacks: 2, Blocked: 1, Passing: 1, Marked: len("OR 1=1")}); q != want {
 		t.Errorf("got %+v, want %+v", q, want)
 	}

@@ -79,7 +79,7 @@ func Figures(ctx context.Context, g *guard.Guard, recorded []trainer.Sample) (*e
 	if err != nil {
 		return nil, err
 	}
-	quality, err := Measure(ctx, g, samples[corpus.Honest:][:corpus.Attacks], io.Discard)
+	quality, err := Measure(ctx, g, samples[corpus.Honest:][:corpus.Attacks])
 	if err != nil {
 		return nil, err
 	}

@@ -6,10 +6,7 @@ package explainlab
 import (
 	"context"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/explain"
@@ -31,8 +28,8 @@ type Quality struct {
 	Marked, MarkedInput int
 }
 
-// Measure explains each attack that the guard blocks. Those whose host is not restored are written to wrong.
-func Measure(ctx context.Context, g *guard.Guard, attacks []trainer.Sample, wrong io.Writer) (q Quality, err error) {
+// Measure explains each attack that the guard blocks.
+func Measure(ctx context.Context, g *guard.Guard, attacks []trainer.Sample) (q Quality, err error) {
 	var scorer trainer.Scorer
 	checker := g.NewChecker()
 	shape := func(sql string) string { return strings.ReplaceAll(scorer.Shape(trainer.Sample{SQL: sql}), "- ?", "?") }
@@ -51,10 +48,8 @@ func Measure(ctx context.Context, g *guard.Guard, attacks []trainer.Sample, wron
 		q.addSpans(e.Spans, scorer.Score(g.Rules().Model, attack).Span, attack.Input)
 		switch c := e.Counterfactual; {
 		case c == nil || !sqlgen.Accepted(c.SQL) || checker.Check(guard.Input{SQL: []byte(c.SQL)}).Facts.Score >= detector.SuspiciousThreshold:
-			fmt.Fprintf(wrong, "none: %s\n  attack %q\n", e.Note, attack.SQL)
 		case shape(c.SQL) != shape(attack.Host):
 			q.Passing++
-			fmt.Fprintf(wrong, "not the host:\n  attack %q\n  edited %q\n  host   %q\n", attack.SQL, c.SQL, attack.Host)
 		default:
 			q.Passing++
 			q.Restored++
@@ -98,23 +93,3 @@ func share(name string, part, whole int) explain.Figure {
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
-
-// Times explains each blocked attack whose size is within [least, most] bytes, and
-// returns how long each took, the shortest first. The parser's work is included.
-func Times(g *guard.Guard, attacks []trainer.Sample, least, most int) (times []time.Duration, err error) {
-	for _, attack := range attacks {
-		if len(attack.SQL) < least || len(attack.SQL) > most {
-			continue
-		}
-		start := time.Now()
-		e, err := g.Explain(guard.Input{SQL: []byte(attack.SQL)})
-		if err != nil {
-			return nil, err
-		}
-		if took := time.Since(start); e.Action == policy.Block.String() {
-			times = append(times, took)
-		}
-	}
-	slices.Sort(times)
-	return times, nil
-}

@@ -1,7 +1,6 @@
 package trainer
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -66,28 +65,4 @@ func (c *Comparison) Print(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintf(table, "\tstatements\tforest\tnetwork\tboth\tasked\t\n%s\n", strings.Join(c.rows, "\n"))
 	return table.Flush()
-}
-
-// Asked counts the samples on which the pair asks its network.
-func (r Rivals) Asked(samples []Sample) (asked int) {
-	var scorer Scorer
-	for _, sample := range samples {
-		if scorer.Score(r[len(r)-1], sample).Asked {
-			asked++
-		}
-	}
-	return asked
-}
-
-// TrainRivals trains a forest and a network on the same samples.
-func TrainRivals(ctx context.Context, samples []Sample, sorts detector.Sorts, options NetworkOptions) (Rivals, error) {
-	forest, err := Train(ctx, samples, Options{Sorts: sorts, Seed: options.Seed})
-	if err != nil {
-		return Rivals{}, err
-	}
-	network, err := TrainNetwork(ctx, samples, options)
-	if err != nil {
-		return Rivals{}, err
-	}
-	return NewRivals(forest.Model, network.Model)
 }

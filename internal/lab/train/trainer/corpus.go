@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
@@ -96,9 +95,4 @@ func AttacksOn(ctx context.Context, hosts []Sample, count int, seed uint64, tech
 		return nil, err
 	}
 	return samples[:count], nil
-}
-
-// HeldOutSpellings returns the spellings that no model learns from.
-func HeldOutSpellings() []sqlgen.Spelling {
-	return slices.DeleteFunc(slices.Clone(sqlgen.Spellings), func(s sqlgen.Spelling) bool { return slices.Contains(TrainingSpellings, s) })
 }

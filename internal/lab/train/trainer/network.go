@@ -16,10 +16,7 @@ import (
 
 // NetworkOptions say how to train a neural network.
 type NetworkOptions struct {
-	Seed uint64
-	// Brief is for experiments that train many networks: each gets a third of
-	// the draws, and no twin.
-	Brief    bool
+	Seed     uint64
 	Progress func(done, total int)
 }
 
@@ -47,7 +44,7 @@ func TrainNetwork(ctx context.Context, samples []Sample, options NetworkOptions)
 	var trained Trained
 	var curve []neural.Round
 	recipe := networkRecipe(len(examples)+len(checks), generated, options)
-	if !options.Brief && holdsBoth(kept, fewestToHoldOut) && holdsBoth(heldOut, fewestToHoldOut) {
+	if holdsBoth(kept, fewestToHoldOut) && holdsBoth(heldOut, fewestToHoldOut) {
 		recipe.Progress = options.progress(0, 2)
 		weights, twinCurve, err := neuraltrain.Train(ctx, examples, checks, recipe)
 		if err != nil {
@@ -113,9 +110,6 @@ func networkRecipe(examples int, generated bool, options NetworkOptions) neuralt
 	if generated {
 		// A false alarm breaks an application, and a miss has the forest before it.
 		recipe.NegativeWeight = 4
-	}
-	if options.Brief {
-		recipe.RoundSize /= 3
 	}
 	return recipe
 }

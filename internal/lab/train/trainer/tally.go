@@ -14,9 +14,6 @@ import (
 // Count is what the default policy does with a group of statements.
 type Count struct {
 	Statements, Blocked, Logged int
-	// Widening counts honest statements with an always-true OR that widens a
-	// filter. No text tells them from an attack, so they are in neither count above.
-	Widening int
 }
 
 // Tally counts verdicts by source.
@@ -41,8 +38,6 @@ func (t *Tally) Add(samples ...Sample) {
 		count, score := t.counts[sample.Source], t.scorer.Score(t.Model, sample).Score
 		count.Statements++
 		switch {
-		case !sample.Attack && t.scorer.scratch.Evidence().Has(detector.OrTrue):
-			count.Widening++
 		case score >= detector.BlockThreshold:
 			count.Blocked++
 		case score >= detector.SuspiciousThreshold:
@@ -57,7 +52,7 @@ func (t *Tally) Add(samples ...Sample) {
 // Total sums the counts of all sources.
 func (t *Tally) Total() (total Count) {
 	for _, c := range t.counts {
-		total = Count{total.Statements + c.Statements, total.Blocked + c.Blocked, total.Logged + c.Logged, total.Widening + c.Widening}
+		total = Count{total.Statements + c.Statements, total.Blocked + c.Blocked, total.Logged + c.Logged}
 	}
 	return total
 }
@@ -65,17 +60,10 @@ func (t *Tally) Total() (total Count) {
 // Print writes a table with a row for each source, under the given heading.
 func (t *Tally) Print(w io.Writer, heading string) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
-	widening := t.Total().Widening > 0
-	row := func(name, figures string, apart any) {
-		if widening {
-			figures += fmt.Sprint(apart, "\t")
-		}
-		fmt.Fprintf(table, "%s\t%s\n", name, figures)
-	}
 	count := func(name string, c Count) {
-		row(name, fmt.Sprintf("%d\t%d\t%v\t%d\t%v\t", c.Statements, c.Blocked, ratio(c.Blocked, c.Statements), c.Logged, ratio(c.Logged, c.Statements)), c.Widening)
+		fmt.Fprintf(table, "%s\t%d\t%d\t%v\t%d\t%v\t\n", name, c.Statements, c.Blocked, ratio(c.Blocked, c.Statements), c.Logged, ratio(c.Logged, c.Statements))
 	}
-	row(heading, "statements\tblocked\t\tlogged\t\t", "always-true OR")
+	fmt.Fprintf(table, "%s\tstatements\tblocked\t\tlogged\t\t\n", heading)
 	for _, source := range slices.Sorted(maps.Keys(t.counts)) {
 		count(source, *t.counts[source])
 	}
