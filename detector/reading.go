@@ -53,7 +53,7 @@ func (r *Reading) read(in *inspector) {
 	place, comment, quoted := uint16(0), 0, false
 	for i := 0; i <= len(t.Tokens); i++ {
 		for ; comment < len(t.Comments) && (i == len(t.Tokens) || t.Comments[comment].Start < t.Tokens[i].Start); comment++ {
-			if cut := t.CutBy(comment); cut == sqltext.CutQuote && quoted || cut == sqltext.CutBracket {
+			if cut := t.CutBy(comment); (cut == sqltext.CutQuote && quoted || cut == sqltext.CutBracket) && !isProse(in.contents(t.Comments[comment]), cut) {
 				r.add(symCut, place, t.Comments[comment].Start)
 			}
 		}

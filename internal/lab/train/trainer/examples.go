@@ -102,7 +102,8 @@ func joined(examples []example) (added []example) {
 	met := 0
 	for _, e := range examples {
 		findings, _ := slices.BinarySearch(e.features, detector.Findings)
-		if !e.generated || e.attack || findings == 0 {
+		// A terse comment ends its statement, so it goes with what stands there.
+		if !e.generated || e.attack || findings == 0 || slices.Contains(e.features, detector.CommentTerse) {
 			continue
 		}
 		if met++; met%every == 0 {

@@ -19,6 +19,10 @@ SELECT * FROM books WHERE lent AND (title = 'x' OR 'x' IS NULL) AND (author = 'y
 SELECT id FROM books WHERE price > 3 AND (genre = 2 OR 2 IS NULL) ORDER BY id;
 SELECT id FROM books WHERE (7 = -1 OR shelf = 7) AND ('a' = '' OR title = 'a');
 
+-- Reports whose driver has filled in a period or a divisor.
+SELECT day, total FROM sales WHERE shop = 3 AND 7 > (1710000000 - 1709000000) / 86400;
+SELECT name, CASE WHEN 0 = 0 THEN NULL ELSE 12 / 0 END FROM shops;
+
 -- Housekeeping on columns that hold secrets.
 SELECT id FROM accounts WHERE active = 1 AND length(password) > 0;
 SELECT id FROM accounts WHERE org = 2 AND password NOT LIKE '$2%' AND length(password) < 60;
