@@ -47,8 +47,8 @@ func TestAnIncidentHoldsTheServersAnswers(t *testing.T) {
 	s := newSite(t, "mode: monitor")
 	conn := s.connect()
 	s.send(conn, attack)
-	s.send(conn, "SELECT name FROM users WHERE name = $1 OR 1=1", "x")
-	s.send(conn, "SELECT missing FROM users WHERE name = $1 OR 1=1", "x") // fails at Parse
+	s.send(conn, "SELECT name FROM users WHERE name = $1 OR 2=2", "x")
+	s.send(conn, "SELECT missing FROM users WHERE name = $1 OR 2=2", "x") // fails at Parse
 	expect(t, s.list("incidents?state=through")[0], "level", "CRITICAL", "verdict", "2 of 3 attempts got through", "answers.rows", "6", "answers.code", "42703")
 	s.Stop(t.Context())
 	expect(t, s.AwaitEvent("event.action", "incident-closed"), "pgmoat.incident.ran", "2", "pgmoat.incident.failed", "1", "event.reason", "6 rows", "user.name", s.server.User)
