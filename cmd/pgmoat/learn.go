@@ -120,7 +120,9 @@ func (c *learnCommand) observe(paths []string, trusted *baseline.Set, warnings i
 	if err != nil {
 		return err
 	}
-	rules.Baseline = baseline.NewIndex(trusted)
+	if trusted.Len() > 0 {
+		rules.Baseline = baseline.NewIndex(trusted)
+	}
 	g := guard.New(rules, guard.Options{})
 	defer g.Close()
 	c.checker = g.NewChecker()

@@ -16,6 +16,8 @@ const meanings = {
   "ROC-AUC": "How often an attack scores above an honest statement.",
   "PR-AUC": "Precision, averaged over every threshold.",
   "log loss": "How far the scores are from the truth. Lower is better.",
+  "passed, changed by one flip": "A flip turns one of the model's features on or off, as on the Try page.",
+  "counterfactual parses and passes": "A counterfactual is the statement without its suspect part.",
 };
 
 /** @param {Model["tables"][number]} measured */
