@@ -111,6 +111,14 @@ func printExplanation(out io.Writer, sql string, e *explain.Explanation) {
 	}
 	fmt.Fprint(out, "\n\n")
 	printMarked(out, sql, e.Spans)
+	if e.Invalid {
+		fmt.Fprintln(out, "\nIt does not parse. pgmoat judges whole statements, so put this input into the statement that the application sends.")
+	}
+	for _, open := range e.Undecided {
+		if !e.Invalid && open.Action != "log" {
+			fmt.Fprintf(out, "\nWhen it runs, rule %s may %s it: %s\n", eventlog.Inert(open.Rule), open.Action, eventlog.Inert(open.Conditions))
+		}
+	}
 	if c := e.Counterfactual; c != nil {
 		fmt.Fprintf(out, "\nWithout the marked part it parses and passes, with a score of %.2f:\n", c.Score)
 		printMarked(out, c.SQL, seams(c.Edits))
@@ -122,8 +130,8 @@ func printExplanation(out io.Writer, sql string, e *explain.Explanation) {
 		printFlips(out, e)
 		printNearest(out, e.Nearest)
 	}
-	if e.Allow != "" {
-		fmt.Fprintf(out, "\nIf the statement is honest, add this to rule %s:\n  %s\n", eventlog.Inert(e.Rule), eventlog.Inert(e.Allow))
+	if e.AllowCommand != "" {
+		fmt.Fprintf(out, "\nIf the statement is honest, allow its shape:\n  %s\n", eventlog.Inert(e.AllowCommand))
 	}
 }
 
