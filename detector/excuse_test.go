@@ -10,6 +10,8 @@ import (
 
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/lab/train/sqlgen"
+	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
+	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/internal/testkit/propertytest"
 )
 
@@ -72,4 +74,30 @@ func TestNoFindingLowersAScore(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAMessageInPartsIsJudgedByItsStart(t *testing.T) {
+	for start, blocked := range map[string]bool{
+		"UPDATE users SET bio = 'x' WHERE id = 5;":        true,
+		"BEGIN; SET a = b; INSERT INTO notes VALUES (1);": true,
+		"SELECT a FROM notes WHERE id = 5;":               true,
+		"-- Tidies up.\nDELETE FROM notes WHERE id = 5;":  false,
+		"BEGIN; ALTER TABLE notes ADD a int;":             false,
+		"SET a = b;":                                      false,
+	} {
+		var text sqlsyntax.Text
+		var scratch detector.Scratch
+		var result detector.Result
+		lead := ""
+		for _, part := range []string{start, "SET a = b;", "\nDROP TABLE orders"} {
+			if err := text.Lex([]byte(lead+part), sqltext.Dialect{}); err != nil {
+				t.Fatal(err)
+			}
+			result = detector.Shipped().Score(&text, &scratch)
+			lead = detector.Shipped().Lead(&scratch)
+		}
+		if result.Score >= detector.BlockThreshold != blocked {
+			t.Errorf("after %q the last part scores %.2f", start, result.Score)
+		}
+	}
 }

@@ -52,7 +52,7 @@ func (in *inspector) inspect(t *sqlsyntax.Text, found *Evidence) {
 	in.t, in.nodes, in.found, in.secretsFound = t, tree.Nodes, found, false
 	in.places, in.inputs.before = in.places[:0], in.inputs.before[:0]
 	in.gather()
-	notable, h := in.notable, in.findHost(tree)
+	notable, h := in.notable, in.findHost(tree, len(tree.Roots)-1)
 	for i, root := range tree.Roots {
 		statement := &tree.Statements[i]
 		// Input can add a definition too, so one is excused only in a script.

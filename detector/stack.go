@@ -31,13 +31,13 @@ type host struct {
 	script bool
 }
 
-// findHost returns a host with no root if the message has none, or starts by changing the schema.
-func (in *inspector) findHost(tree *sqlsyntax.Tree) host {
+// findHost looks among the first so many statements. The host has no root if there is none, or a change of schema comes first.
+func (in *inspector) findHost(tree *sqlsyntax.Tree, among int) host {
 	var before sqltext.CommandSet
-	for i := 0; i < len(tree.Roots)-1 && (in.code == sqlsyntax.NotCode || in.code == sqlsyntax.CodeQuery); i++ {
+	for i := 0; i < among && (in.code == sqlsyntax.NotCode || in.code == sqlsyntax.CodeQuery); i++ {
 		s, root := &tree.Statements[i], tree.Roots[i]
 		if before |= s.Command.Set(); before&definitions != 0 {
-			break
+			return host{script: true, command: sqltext.CmdCreate}
 		}
 		h := host{arm: in.arm(in.nodes[root].Child), index: i, root: root, command: s.Command, transaction: before.Has(sqltext.CmdBegin)}
 		query := s.Commands == sqltext.CmdSelect.Set() && in.has(root, readsApp)
@@ -45,12 +45,36 @@ func (in *inspector) findHost(tree *sqlsyntax.Tree) host {
 		if !hostCommands.Has(s.Command) || !query && (in.findInputs().before[s.To] < int32(s.From) || h.table == 0 && in.has(root, administers|reaches)) {
 			continue
 		}
-		h.reads = query && !h.transaction && in.sentForRows(h.arm)
+		h.reads = query && !h.transaction && h.table != 0 && h.selected&(callsCustom|administers) == 0 && in.nodes[h.table].Kind != sqlsyntax.NodeCall
 		h.script = !h.reads && (in.startsWithLines(s) ||
 			in.nameEndsWith(&in.nodes[h.table], "migrations", "migration", "schema_version", "db_version", "changelog"))
 		return h
 	}
-	return host{script: true}
+	return host{script: true, transaction: before.Has(sqltext.CmdBegin)}
+}
+
+// Lead is for a message that is scored in parts, since what it may hold depends on how it starts. It
+// returns a short text that stands for the one just scored with s, to be put before the next part.
+func (m *Model) Lead(s *Scratch) string {
+	if !m.sorts.Findings {
+		return ""
+	}
+	tree := s.inspector.t.Tree()
+	h, lead := s.inspector.findHost(tree, len(tree.Roots)), ""
+	if h.transaction {
+		lead = "BEGIN;"
+	}
+	switch {
+	case h.root == 0 && h.command != sqltext.CmdCreate:
+		return lead
+	case h.script:
+		return "CREATE TABLE t ();"
+	case h.reads:
+		return "SELECT a FROM t WHERE a = 1;"
+	case h.command == sqltext.CmdInsert:
+		return lead + "INSERT INTO t VALUES (1);"
+	}
+	return lead + "UPDATE t SET a = 1 WHERE a = 1;"
 }
 
 // startsWithLines reports whether a comment, or a statement, has a line of its own before this one.
@@ -62,13 +86,6 @@ func (in *inspector) startsWithLines(s *sqltext.Statement) bool {
 	return slices.ContainsFunc(in.t.Comments, func(comment sqltext.Token) bool {
 		return comment.Flags&sqltext.LineComment != 0 && comment.Start < start
 	})
-}
-
-// sentForRows reports whether a SELECT does nothing but give rows.
-func (in *inspector) sentForRows(a arm) bool {
-	table := &in.nodes[a.table]
-	into := slices.ContainsFunc(in.t.Tokens[min(in.nodes[a.last].To, table.From):table.From], func(token sqltext.Token) bool { return token.Is(sqltext.KwInto) })
-	return a.table != 0 && !into && a.selected&(callsCustom|administers) == 0 && table.Kind != sqlsyntax.NodeCall
 }
 
 // stacked looks at one statement that follows the host.
@@ -90,7 +107,8 @@ func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqlsyntax.NodeI
 		report(StackDestroys, destroys && !h.script && !in.namesOnly(s, h.table))
 	case in.grants(s):
 		report(StackGrants, !h.script || s.Command == sqltext.CmdAlter)
-	case s.Commands == sqltext.CmdSelect.Set() || s.Command == sqltext.CmdShow:
+	case s.Commands&^sqltext.CmdCreate.Set() == sqltext.CmdSelect.Set() || s.Command == sqltext.CmdShow:
+		report(ReadThenChange, h.reads && s.Commands.Has(sqltext.CmdCreate)) // SELECT ... INTO
 		app := in.has(h.root, readsApp|callsCustom)
 		asks := app && (in.has(root, readsCatalog) || in.has(root, readsServer) && !in.has(root, readsApp)) ||
 			in.has(root, sleeps|worksHard) && (app || in.has(h.root, readsCatalog)) || in.selectsSecret(a) && !in.selectsSecret(h.arm)

@@ -385,6 +385,8 @@ UPDATE users SET bio='x' WHERE id=5; DELETE FROM orders WHERE id > 0;
 UPDATE users SET bio='x' WHERE id=5; WITH d AS (DELETE FROM orders RETURNING 1) SELECT 1;
 UPDATE users SET bio='x' WHERE id=5; DO $$ BEGIN DROP TABLE orders; END $$;
 UPDATE users SET bio='x' WHERE id=5; CREATE VIEW v AS SELECT 1 FROM t WHERE pg_sleep(5) IS NULL; TABLE v;
+UPDATE users SET bio='x' WHERE id=5; SELECT pg_sleep(5) IS NULL AS a INTO z;
+SELECT * FROM users WHERE id=5; SELECT * INTO copies FROM users WHERE id = 1;
 INSERT INTO copies SELECT * FROM drafts WHERE id = 5; DROP TABLE orders, drafts
 SELECT * FROM docs WHERE id = 7 -- these are my own words AND owner = 3
 SELECT * FROM users WHERE name = 'admin' -- it is what it is ' AND password = 'x'\nLIMIT 1
