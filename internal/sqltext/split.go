@@ -1,6 +1,9 @@
 package sqltext
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 // Statement is the tokens [From, To) of a text, without the final semicolon.
 type Statement struct {
@@ -40,6 +43,9 @@ var depthChanges = [256]int8{Open: 1, Close: -1}
 // statementEnd returns the index of the semicolon that ends the statement. The
 // actions of a rule and the body of BEGIN ATOMIC hold semicolons of their own.
 func (t *Text) statementEnd(from int) int {
+	if from == 0 && bytes.IndexByte(t.SQL, ';') < 0 {
+		return len(t.Tokens) // as in most texts
+	}
 	routine, depth, bodies := t.CreatesRoutine(from), 0, 0
 	for i := from; i < len(t.Tokens); i++ {
 		token := t.Tokens[i]
