@@ -84,7 +84,7 @@ type matcher struct {
 	every bool
 	// excuses is the `when` beside an `unless` of a rule on statements.
 	excuses *matcher
-	// trustsKnown lets the baseline overrule the score.
+	// trustsKnown lets the baseline and the profile overrule the score.
 	trustsKnown bool
 	searchPath  []string
 }
@@ -177,7 +177,7 @@ func (m *matcher) scoreHolds(f *Facts) bool {
 	if m.trustsKnown && f.Known == True {
 		return false
 	}
-	return f.Score >= *m.MinInjectionScore
+	return f.Score >= *m.MinInjectionScore || m.trustsKnown && f.ProfileScore >= *m.MinInjectionScore
 }
 
 func (m *matcher) requireText(v *verdict, f *Facts) {

@@ -70,6 +70,8 @@ type Facts struct {
 	HasQuery bool
 	Score    float64
 
+	// ProfileScore is for a text that breaks out of a usual statement. Only the built-in rules read it.
+	ProfileScore float64
 	// Known says whether the baseline trusts the shape for this role.
 	Known Truth
 

@@ -114,6 +114,7 @@ func (c *checkCommand) run(paths []string, stdout, stderr io.Writer) error {
 		return err
 	}
 	if len(c.messages) != 1 {
+		printPlaces(report, c.checker.Places())
 		c.summary.print(report, c.files.skipped, c.canary != nil)
 	}
 	if err := cmp.Or(c.out.Flush(), missed); err != nil {
@@ -143,6 +144,7 @@ type finding struct {
 	Reason    string `json:"reason,omitempty"`
 	Statement string `json:"statement,omitempty"`
 	Span      string `json:"span,omitempty"`
+	Usual     string `json:"usual,omitempty"`
 	Allow     string `json:"allow,omitempty"`
 	// Command does what pasting Allow would, and keeps exceptions added since.
 	Command string `json:"allow_command,omitempty"`
@@ -198,7 +200,9 @@ func (c *checkCommand) noteTime(record *stmtfile.Record, v *guard.Verdict) {
 
 func (c *checkCommand) describe(v *guard.Verdict, outcome canary.Outcome) *finding {
 	f := &finding{Action: v.Action.String(), Score: v.Facts.Score, Rules: []string{}, Shape: v.Shape.String(), User: v.Facts.User}
-	f.DecidedBy = v.DecidedBy.String()
+	if f.DecidedBy = v.DecidedBy.String(); v.Facts.ProfileScore > f.Score {
+		f.Score, f.DecidedBy = v.Facts.ProfileScore, guard.ByProfile
+	}
 	if v.Would > v.Action {
 		f.Would = v.Would.String()
 	}
@@ -210,7 +214,7 @@ func (c *checkCommand) describe(v *guard.Verdict, outcome canary.Outcome) *findi
 	}
 	if e := c.checker.Event(); e != nil {
 		if f.Rule, f.Reason = e.Rule, e.Reason; e.Statement != nil {
-			f.Statement, f.Span, f.Allow, f.Command = e.Statement.Text, e.Statement.Span, e.Statement.Allow, e.Statement.AllowCommand
+			f.Statement, f.Span, f.Usual, f.Allow, f.Command = e.Statement.Text, e.Statement.Span, e.Statement.Usual, e.Statement.Allow, e.Statement.AllowCommand
 		}
 	}
 	if outcome == canary.Escaped {
@@ -233,7 +237,7 @@ func (f *finding) print(out io.Writer) error {
 		what += " from the " + f.DecidedBy
 	}
 	_, err := fmt.Fprintf(out, "%s:%d: %s\n", f.File, f.Line, what)
-	for _, detail := range [][2]string{{"statement", f.Statement}, {"suspect", f.Span}, {"why", f.Reason}, {"to allow", f.Command}} {
+	for _, detail := range [][2]string{{"statement", f.Statement}, {"suspect", f.Span}, {"usual", f.Usual}, {"why", f.Reason}, {"to allow", f.Command}} {
 		if detail[1] != "" {
 			fmt.Fprintf(out, "  %-9s  %s\n", detail[0], detail[1])
 		}

@@ -164,6 +164,7 @@ type eventDetail struct {
 	Shape      string            `json:"shape,omitempty"`
 	Injection  bool              `json:"injection"`
 	DecidedBy  string            `json:"decided_by,omitempty"`
+	Usual      string            `json:"usual,omitempty"`
 	Reasons    []string          `json:"reasons,omitempty"`
 	DurationMS float64           `json:"duration_ms,omitempty"`
 	Prediction *prediction       `json:"prediction,omitempty"`
@@ -192,7 +193,7 @@ func (c *Console) event(r *http.Request) (any, *problem) {
 	}
 	if s := e.Statement; s != nil {
 		out.SQL, out.Allow, out.Shape, out.Injection, out.TraceID, out.Tags = s.Text, s.Allow, s.ShapeID, s.Injection, s.TraceID, s.Tags
-		out.Reasons, out.DecidedBy, out.AllowCommand = s.Reasons, s.DecidedBy, s.AllowCommand
+		out.Reasons, out.Usual, out.DecidedBy, out.AllowCommand = s.Reasons, s.Usual, s.DecidedBy, s.AllowCommand
 		rules := c.Guard.Rules()
 		out.Masked = !rules.Policy.Events.RawText || e.InForce.Policy != rules.InForce().Policy || eventlog.IsCut(s.Text)
 		if s.PredictionSource != "" {

@@ -51,6 +51,7 @@ func New(options Options) *Console {
 		"GET /api/v1/events/{id}":    c.event,
 		"GET /api/v1/incidents":      c.incidents,
 		"GET /api/v1/incidents/{id}": c.incident,
+		"GET /api/v1/injectable":     c.injectable,
 		"GET /api/v1/clients":        c.clients,
 		"GET /api/v1/sessions":       c.sessions,
 		"GET /api/v1/timing":         c.timing,

@@ -44,8 +44,6 @@ type Verdict struct {
 	ShapeText string
 	// DecidedBy is the model that gave the score.
 	DecidedBy detector.Decider
-	// ByProfile is set if the profile has raised it.
-	ByProfile bool
 }
 
 // Checker gives verdicts offline, for one goroutine.
@@ -91,7 +89,7 @@ func (c *Checker) Check(in Input) *Verdict {
 	}
 	c.verdict = Verdict{
 		Action: c.decision.Action, Would: c.decision.Would, Matches: c.decision.Matches,
-		Facts: &c.facts, Shape: c.analysis.shape, ShapeText: c.analysis.shapeText, DecidedBy: c.analysis.decidedBy, ByProfile: c.byProfile(),
+		Facts: &c.facts, Shape: c.analysis.shape, ShapeText: c.analysis.shapeText, DecidedBy: c.analysis.decidedBy,
 	}
 	return &c.verdict
 }

@@ -63,7 +63,7 @@ func (j *judge) explain(e *eventlog.Event, match *policy.Match) {
 	masked := a.describe(j.source, j.rules.Model)
 	s := &eventlog.Statement{
 		Text: masked.text, Operation: strings.ToUpper(a.operation.String()),
-		ShapeID: a.shape.String(), Score: j.facts.Score, DecidedBy: j.decidedBy(), Injection: match.Rule.RestsOnScore(),
+		ShapeID: a.shape.String(), Score: j.score(), DecidedBy: j.decidedBy(), Injection: match.Rule.RestsOnScore(),
 	}
 	e.Statement = s
 	if len(a.shapeText) <= maxShape {

@@ -65,9 +65,9 @@ func (t *trial) Judge(sql []byte) *explain.Judgement {
 		}
 		judged.Undecided = append(judged.Undecided, explain.Undecided{Rule: rule.Name, Action: action, Conditions: rule.Conditions()})
 	}
-	least := c.addNews(judged)
+	c.addNews(judged)
 	judged.ActionAt = func(score float64) policy.Action {
-		c.facts.Score = max(score, least)
+		c.facts.Score = score
 		c.weigh()
 		return c.decision.Would
 	}

@@ -51,7 +51,7 @@ func (a *analysis) shapeAndForm(s *scratch) {
 // consultProfile raises the score of a text that breaks out of a usual statement.
 func (j *judge) consultProfile() {
 	live := j.sender != nil && j.rules.Policy.Profile.Enabled
-	if j.news = nil; j.facts.Unreadable || !live && j.facts.Known != policy.False {
+	if j.news, j.facts.ProfileScore = nil, 0; j.facts.Unreadable || !live && j.facts.Known != policy.False {
 		return
 	}
 	in := profile.Input{Form: &j.analysis.form, SQL: j.source.sql, Dialect: j.source.dialect, Idle: !j.running}
@@ -84,7 +84,7 @@ func (j *judge) compare(in profile.Input, live bool) {
 		sender = j.guard.profile.Suppose(j.facts.User, j.facts.Database)
 	}
 	if n.Verdict = sender.Judge(n.in); n.suspect() {
-		n.span, j.facts.Score = s.maskedSpan(n.Start, n.End), max(j.facts.Score, n.Score)
+		n.span, j.facts.ProfileScore = s.maskedSpan(n.Start, n.End), n.Score
 	}
 	n.in.Text, j.news = nil, n
 }
@@ -98,7 +98,7 @@ func (j *judge) teachProfile() {
 		return
 	}
 	stopped := false
-	if j.facts.Score >= detector.BlockThreshold {
+	if j.score() >= detector.BlockThreshold {
 		// Only an exception teaches the profile a text with such a score, not a higher threshold or monitor mode.
 		worst, decision := j.facts, new(policy.Decision)
 		worst.Score = 1
@@ -112,10 +112,10 @@ func (j *judge) teachProfile() {
 	}
 }
 
-func (j *judge) byProfile() bool { return j.facts.Score > j.analysis.score }
+func (j *judge) score() float64 { return max(j.facts.Score, j.facts.ProfileScore) }
 
 func (j *judge) decidedBy() string {
-	if j.byProfile() {
+	if j.facts.ProfileScore > j.facts.Score {
 		return ByProfile
 	}
 	return j.analysis.decidedBy.String()
@@ -127,7 +127,8 @@ func (j *judge) explainNews(e *eventlog.Event) {
 	switch {
 	case n != nil && n.Stray:
 		// The fault is the application's, and whoever typed O'Brien may be honest.
-		e.Reason, e.Remedy, s.Usual, s.Injection = n.Reason, bindRemedy, eventlog.Cut(n.Usual, maxText), false
+		e.Reason, e.Remedy, s.Usual = n.Reason, bindRemedy, eventlog.Cut(n.Usual, maxText)
+		s.Injection, s.Span, s.Reasons = false, "", nil
 	case n.suspect():
 		e.Reason, s.Span, s.Usual = n.Reason, n.span, eventlog.Cut(n.Usual, maxText)
 		s.Reasons = append([]string{e.Reason}, s.Reasons[:min(len(s.Reasons), topReasons-1)]...)
@@ -135,12 +136,10 @@ func (j *judge) explainNews(e *eventlog.Event) {
 }
 
 // addNews does the same for an explanation.
-func (j *judge) addNews(judged *explain.Judgement) (score float64) {
+func (j *judge) addNews(judged *explain.Judgement) {
 	if n := j.news; n.suspect() {
-		judged.Usual, judged.Splice = n.Usual, explain.Span{Start: n.Start, End: n.End}
-		return n.Score
+		judged.Score, judged.Usual, judged.Splice = j.score(), n.Usual, explain.Span{Start: n.Start, End: n.End}
 	}
-	return 0
 }
 
 const bindRemedy = "find the code that builds this statement, and make it bind the value as a parameter, or take the name from a fixed list"

@@ -29,7 +29,9 @@ const (
 	replaces
 	dropsCondition
 	splitsAnd
+	unconfined
 	newTest
+	showsSubquery
 	leavesBracket
 	freeSubquery
 	asksForValue
@@ -108,12 +110,13 @@ var (
 		`(api|priv\w*|access|session|auth)_?key|(reset|recovery)_?(code|key)|card_?n|pg_shadow|pg_authid`)
 	// aboutSecret matches a column that only says something of one, such as token_expires_at.
 	aboutSecret   = regexp.MustCompile(`(?i)(_at|_on|_id|date|time|expir\w*|type|count|used|changed|required|limit)"?$`)
-	privilegeName = regexp.MustCompile(`(?i)admin|staff|super|role|priv|perm|tenant|org\w*_?id|balance|credit|verified|approved`)
-	scalar        = regexp.MustCompile(`^'(-?[0-9.]+|t|true|f|false)'$`)
-	comparisons   = setOf("= <> < > <= >= like ilike ~ ~* !~ ~~ similar between in is isnull notnull not")
-	guessing      = setOf("< > <= >= like ilike ~ ~* ~~ similar between starts_with ^@")
-	arithmetic    = setOf("|| + - * / % ^ & | # << >>")
-	measuring     = setOf(`ascii chr substr substring left right length char_length octet_length strpos position get_byte get_bit split_part
+	privilegeName = regexp.MustCompile(`(?i)^"?(is|has|can|user|account|access|e?mail)?_?` +
+		`(admin|staff|super|role|priv|perm|tenant|org|balance|credit|verified|approved)[a-z]*(_?id|_level|_limit|_name|_user)?"?$`)
+	scalar      = regexp.MustCompile(`^'(-?[0-9.]+|t|true|f|false)'$`)
+	comparisons = setOf("= <> < > <= >= like ilike ~ ~* !~ ~~ similar between in is isnull notnull not")
+	guessing    = setOf("< > <= >= like ilike ~ ~* ~~ similar between starts_with ^@")
+	arithmetic  = setOf("|| + - * / % ^ & | # << >>")
+	measuring   = setOf(`ascii chr substr substring left right length char_length octet_length strpos position get_byte get_bit split_part
 		string_agg json_agg jsonb_agg to_json to_jsonb row_to_json version current_setting current_user current_database user repeat`)
 )
 
@@ -135,14 +138,14 @@ func (c *comparison) describe(b *breakout) {
 	f.mark(atString, !b.atName && b.held(hole)&heldNumber == 0)
 	f.mark(cuts, b.cut)
 	f.mark(dropsCondition, slices.ContainsFunc(b.dropped, func(w word) bool { return w.text == "and" || w.text == "where" }))
-	anded := map[int32]bool{}
+	lastAnd := int32(-1)
 	for _, w := range b.host {
 		if w.text == "and" && int(w.level) < b.fills[0].from {
-			anded[w.level] = true
+			lastAnd = max(lastAnd, w.level)
 		}
 	}
 	for _, fill := range b.fills {
-		c.describeFill(b, fill, anded)
+		c.describeFill(b, fill, lastAnd)
 	}
 }
 
@@ -162,8 +165,8 @@ func differsOnlyInOneWord(a, b string, start int) bool {
 		start == min(len(a), len(b)) && max(a[start:], b[start:])[0] != ' '
 }
 
-// describeFill adds the features of the words in one hole. anded holds the levels at which the host has an AND.
-func (c *comparison) describeFill(b *breakout, fill span, anded map[int32]bool) {
+// describeFill adds the features of the words in one hole. lastAnd is the latest level before it at which the host has an AND.
+func (c *comparison) describeFill(b *breakout, fill span, lastAnd int32) {
 	f, w, from := &b.features, c.words, fill.from
 	if name, ok := w.nameAt(from); b.atName && ok && name.to <= fill.to && (name.to == fill.to || w.at(name.to) != "(") {
 		f.mark(computes, arithmetic[w.at(name.to)] || w.at(name.to) == "::")
@@ -196,12 +199,14 @@ func (c *comparison) describeFill(b *breakout, fill span, anded map[int32]bool) 
 			joined = true
 		case "or":
 			f.mark(widens, outside)
-			f.mark(splitsAnd, outside && anded[w[i].level])
+			f.mark(splitsAnd, outside && lastAnd >= w[i].level && !w.repeatsWhole(i, f))
+			f.mark(unconfined, outside && (f.has(splitsAnd) || lastAnd < 0 || w.at(int(w[i].level)) != "("))
 			f.mark(newTest, outside && !c.echoes(i, fill))
 		case "select", "table":
 			if !joined || w.at(i-1) == "(" {
 				f[subquery] = 1
 				f[freeSubquery] = max(f[freeSubquery], w.freedom(i, outer))
+				f.mark(showsSubquery, w[i-1].clause == inSelect && w.at(i+1) != "count" && w.freedom(i, outer) > 0)
 			}
 		case ")", "]":
 			f.mark(leavesBracket, int(w[i-1].level) < fill.from)
@@ -222,7 +227,7 @@ func (c *comparison) describeFill(b *breakout, fill span, anded map[int32]bool) 
 		if w.isColumn(i) {
 			c.describeName(f, w[i])
 			f.mark(readsSecret, isSecret(text) && (joined || f.has(subquery) || guessing[w.at(i+1)] || w.at(i-1) == "(" || w.at(i-1) == "||"))
-			f.mark(testsAgain, text == tested && !joined && w[i].clause == inFilter)
+			f.mark(testsAgain, text == tested && outside && !joined && w[i].clause == inFilter)
 		}
 	}
 	c.describeSpelling(f, span{from, fill.to})
@@ -279,6 +284,14 @@ func (w words) repeats(added span) bool {
 		}
 	}
 	return false
+}
+
+// repeatsWhole reports whether the OR at word i stands between copies of a bracket that is all of its filter, as in a look-up of several keys.
+func (w words) repeatsWhole(i int, f *Features) bool {
+	if f.has(notRepeated) || w.at(i-1) != ")" || w.at(i+1) != "(" {
+		return false
+	}
+	return !slices.ContainsFunc(w[w[i].level:], func(other word) bool { return other.text == "and" && other.level == w[i].level })
 }
 
 // alike takes a table such as orders_archive for orders.

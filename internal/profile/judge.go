@@ -129,6 +129,12 @@ func (c *comparison) findHosts(cut bool) (hosts []neighbour) {
 		usual, rare := t.neighbours(t.usual, c.text, usualReach, cut), t.neighbours(t.rare, c.text, rareReach, cut)
 		c.near = slices.Concat(c.near, usual, rare)
 		hosts = slices.Concat(hosts, usual[:min(len(usual), usualTried)], rare[:min(len(rare), rareTried)])
+		// Input at several places leaves much unexplained between them.
+		for _, rest := range [...][]neighbour{usual[min(len(usual), usualTried):], rare[min(len(rare), rareTried):]} {
+			if len(rest) > 0 {
+				hosts = append(hosts, slices.MaxFunc(rest, func(a, b neighbour) int { return a.start - b.start }))
+			}
+		}
 	}
 	for i, host := range hosts {
 		// What the role has been seen to bind is no place, whatever a baseline leaves open.
@@ -170,8 +176,8 @@ func (c *comparison) read(in *Case) bool {
 // doubt. All that is hidden counts as input at a later place, which cuts the rest.
 func (c *comparison) hiddenBreakout(usual neighbour) []*breakout {
 	host, shown := usual.words(), len(c.words)-1
-	for i := max(shown-1, 0); i < len(host) && host.has(0, c.words[:shown]); i++ {
-		b := &breakout{usual: usual, host: host, holes: []span{{i, i + 1}}, fills: []span{{max(shown-1, 0), shown + 1}}, cut: true, dropped: host[i+1:]}
+	for i := shown - 1; i > 0 && i < len(host) && host.has(0, c.words[:shown]); i++ {
+		b := &breakout{usual: usual, host: host, holes: []span{{i, i + 1}}, fills: []span{{shown - 1, shown + 1}}, cut: true, dropped: host[i+1:]}
 		if host[i].text == sqltext.ShapeValue && b.held(b.holes[0])&varied != 0 && c.weighPlace(b) {
 			return []*breakout{b}
 		}

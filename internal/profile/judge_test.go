@@ -106,9 +106,12 @@ func TestABuildersRareFiltersPass(t *testing.T) {
 			t.Errorf("%s: %.2f, %s", option, v.Score, v.Reason)
 		}
 	}
-	const update = "UPDATE staff SET motto = '{}' WHERE id = 7"
-	if v := newApp().connect().warm(update).send(fill(update, "x', password_hash = 'y")); blocks(v) {
-		t.Errorf("a form's optional password: %.2f", v.Score)
+	const update, grouped = "UPDATE staff SET motto = '{}' WHERE id = 7", "SELECT id FROM shops WHERE region = 4 AND (name = '{}')"
+	const keys = "SELECT id FROM pages WHERE (space = 0 AND title = '{}')"
+	for input, template := range map[string]string{"x') OR (space = 1 AND title = 'y": keys, "x', password_hash = 'y": update, "x', door_privilege = 'y": update, "x' OR city = 'y": grouped} {
+		if v := newApp().connect().warm(template).send(fill(template, input)); blocks(v) {
+			t.Errorf("%s: %.2f, %s", input, v.Score, v.Reason)
+		}
 	}
 }
 

@@ -122,11 +122,11 @@ func (c *comparison) passesGuard(b *breakout) bool {
 	f := &b.features
 	switch name, ok := c.nameAt(b.fills[0].from); {
 	case b.atName && ok && name == b.fills[0] && !b.cut:
-		return !f.has(newInClause, newTable)
+		return !f.has(newInClause, newTable, secret)
 	case b.score >= logFrom || f.has(cuts, stacks, unites, assigns, constant, retests, secret, newTable, addsRow, measures, casts, branches):
 		return false
 	case b.atName && b.host[b.holes[0].from].clause == inFrom:
-		return true
+		return b.holes[0].to == len(b.host) || !f.has(addsItem, addsTable, replaces)
 	default:
 		return !f.has(widens, computes, replaces, newInClause) && (!f.has(subquery) || !f.has(newPhrase)) && (b.atName || c.relatives(b.usual.text, harmless) > 0)
 	}
@@ -176,7 +176,10 @@ func strayCandidates(sql []byte) (candidates [][]int) {
 		for at := 1; at < len(sql) && len(candidates) < most; at++ {
 			// A name's own quotes are many, and each has a separator on one side.
 			if context := sql[at-1 : min(at+2, len(sql))]; sql[at] == stray && (stray != '"' || !bytes.ContainsAny(context, separators) || bytes.Count(context, []byte{'"'}) > 1) {
-				alike[string(context)], candidates = append(alike[string(context)], at), append(candidates, []int{at})
+				for _, like := range [...]string{"around " + string(context), "after " + string(sql[max(at-2, 0):at])} {
+					alike[like] = append(alike[like], at)
+				}
+				candidates = append(candidates, []int{at})
 			}
 		}
 		for _, context := range slices.Sorted(maps.Keys(alike)) {

@@ -23,6 +23,7 @@ func TestAStrayQuoteNamesThePlace(t *testing.T) {
 		{template: "SELECT a FROM t WHERE b = '{}' AND c = 'x'", input: "'", want: "from t where b = «?»"},
 		{template: "SELECT a FROM t WHERE b IN (1, 2, {})", input: "3'", want: "t where b in ( «?»"},
 		{template: "SELECT a FROM t WHERE b LIKE '%{}%' OR c LIKE '%{}%'", input: "O'Brien", want: "from t where b like «?»"},
+		{template: "SELECT {}, count(*) FROM t GROUP BY {}", input: "day'", want: "select «day»", inputs: []string{"day", "b", "c"}},
 		{template: sorted, input: "city'", want: "region = ? order by «city»", inputs: []string{"city", "name", "id"}},
 		{template: `SELECT "id", "{}" FROM t`, input: `b"`, want: "select id , «b»", inputs: []string{"a", "b", "c"}},
 	} {

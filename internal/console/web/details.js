@@ -28,6 +28,7 @@ function why(event) {
     facts([
       ["Injection score", event.decided_by && scoreBar(score)],
       ["Decided by", event.injection && event.decided_by && `the ${event.decided_by}`],
+      ["Usual statement", event.usual && h("code", {}, event.usual)],
       ["Predicted", prediction && !event.injection && `${duration(prediction.ms)}, likely ${duration(prediction.low_ms)} to ${duration(prediction.high_ms)} (${prediction.source})`],
       ["After", event.duration_ms && duration(event.duration_ms)],
       ["Rules", event.rules?.join(", ")],

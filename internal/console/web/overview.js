@@ -1,9 +1,9 @@
 import { api, every } from "./api.js";
 import { h, show } from "./dom.js";
-import { clock, number, plural, sentence } from "./format.js";
-import { alertList, badge, card, chart, choice, filters, incidentList, legend, note, tile, who } from "./parts.js";
+import { clock, moment, number, plural, sentence } from "./format.js";
+import { alertList, badge, card, chart, choice, filters, incidentList, legend, note, table, tile, who } from "./parts.js";
 
-/** @import { Alert, ByVerdict, Incident, Page, Status, Traffic } from "./types.js" */
+/** @import { Alert, ByVerdict, Incident, Injectable, Page, Status, Traffic } from "./types.js" */
 
 /** @param {ByVerdict} counts */
 const all = (counts) => counts.allow + counts.log + counts.throttle + counts.block;
@@ -32,8 +32,27 @@ const tiles = ({ per_second: rate, total, connections, waiting }) => [
   tile("Connections", number(connections)),
 ];
 
+/** @param {Injectable[]} places */
+const injectableCard = (places) =>
+  card(
+    "Injectable statements",
+    note("Input has left the marked place. Bind it as a parameter. Until then pgmoat guards the place."),
+    table(
+      ["Statement", "Role", "Database", "#Proofs", "Guarded until"],
+      places.map(({ statement, user, database, proofs, guarded_until: until }) => [
+        h("code", {}, statement.split(/[«»]/).map((part, i) => (i % 2 ? h("mark", {}, part) : part))),
+        h("bdi", {}, user),
+        h("bdi", {}, database),
+        number(proofs),
+        moment(until),
+      ]),
+      "",
+    ),
+  );
+
 /** @returns {Page} */
 export function overview() {
+  const injectable = h("div", { id: "injectable", hidden: "" });
   const [banner, figures] = [h("section", { "aria-label": "Status" }), h("div", { class: "tiles" })];
   const [alerts, incidents, trafficKey, verdictKey] = [h("div", {}), h("div", {}), h("div", {}), h("div", {})];
   const [traffic, verdicts] = [chart("traffic"), chart("verdicts")];
@@ -65,6 +84,7 @@ export function overview() {
       figures,
       h("div", { class: "columns" }, card("Statements a second", traffic.frame, trafficKey), card("Verdicts", verdicts.frame, verdictKey)),
       h("div", { class: "columns wide-first" }, card("Latest alerts", alerts), card("Incidents", incidents)),
+      injectable,
     ],
     lost() {
       banner.className = "banner warning";
@@ -74,10 +94,12 @@ export function overview() {
       banner.className = `banner ${status.status.toLowerCase()}`;
       show(banner, headline(status));
       show(figures, tiles(status));
-      /** @type {[Alert[], Incident[], void]} */
-      const [latest, open] = await Promise.all([api("alerts?level=warning&limit=6"), api("incidents?limit=5"), drawWhenDue()]);
+      /** @type {[Alert[], Incident[], Injectable[], void]} */
+      const [latest, open, places] = await Promise.all([api("alerts?level=warning&limit=6"), api("incidents?limit=5"), api("injectable"), drawWhenDue()]);
       show(alerts, alertList(latest, "No alerts so far."));
       show(incidents, incidentList(open, "No incidents so far."));
+      injectable.hidden = places.length === 0;
+      show(injectable, injectableCard(places));
     },
   };
 }

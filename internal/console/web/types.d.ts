@@ -53,12 +53,21 @@ export interface EventDetail extends Alert {
   injection: boolean;
   decided_by?: string;
   reasons?: string[];
+  usual?: string;
   duration_ms?: number;
   prediction?: { ms: number; low_ms: number; high_ms: number; source: string };
   port?: number;
   backend_pid?: number;
   trace_id?: string;
   tags?: Record<string, string>;
+}
+
+export interface Injectable {
+  user: string;
+  database: string;
+  statement: string;
+  proofs: number;
+  guarded_until: string;
 }
 
 export interface Status {

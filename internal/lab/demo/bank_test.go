@@ -98,7 +98,7 @@ func visitBank(t *testing.T, console, bank string) {
 		visitor.AwaitText("#balance", "580.00")
 	}
 
-	attacks := [][2]string{{"Log in as everyone", "1881"}, {"Skip Chen's password", "96000"}, {"Read the passwords", "tiramisu"}, {"Read the cards", "1881"}}
+	attacks := [][2]string{{"Log in as Chen", "96000"}, {"Log in as everyone", "1881"}, {"Skip Chen's password", "96000"}, {"Read the passwords", "tiramisu"}, {"Read the cards", "1881"}}
 	for _, attack := range attacks {
 		try(attack[0], "Blocked", "42501")
 	}
@@ -107,6 +107,7 @@ func visitBank(t *testing.T, console, bank string) {
 		try(attack[0], "straight", attack[1])
 	}
 
+	analyst.AwaitText("#injectable", "from customers where name")
 	analyst.CheckLayout("demo")
 	analyst.Open(why)
 	analyst.AwaitText("mark", "OR")

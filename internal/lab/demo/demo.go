@@ -114,7 +114,8 @@ func run(ctx context.Context, out io.Writer, options Options) (err error) {
 		return err
 	}
 	defer site.Close()
-	fmt.Fprintf(out, "\nAttack a tiny bank with the firewall off and on, and watch the console.\n\n    Bank:     %s\n    Console:  %s\n", site.URL, console)
+	fmt.Fprintf(out, "\nAttack a tiny bank with the firewall off and on, and watch the console.\n"+
+		"Simulated customers have warmed pgmoat's profile, so the password x' OR name='chen is blocked too.\n\n    Bank:     %s\n    Console:  %s\n", site.URL, console)
 	if options.Browse != nil {
 		options.Browse(console)
 		options.Browse(site.URL)

@@ -67,7 +67,7 @@ func TestTheProfileBlocksProvesAndGuards(t *testing.T) {
 
 func TestADeployGetsNoBlock(t *testing.T) {
 	t.Parallel()
-	s := newStack(t, "")
+	s := newStack(t, "rules: [{name: strict, when: {min_injection_score: 0.4}, action: block}]")
 	s.direct(staffTable)
 	for _, release := range []string{"", " OR shared"} {
 		conn := s.connect()

@@ -69,6 +69,9 @@ func Start(ctx context.Context, options Options) (*Bank, error) {
 	if err := options.Server.Exec(ctx, "bank", "CREATE ROLE bank LOGIN CONNECTION LIMIT 20 PASSWORD '"+b.password+"';"+schema); err != nil {
 		return nil, err
 	}
+	if err := b.welcomeCustomers(ctx); err != nil {
+		return nil, err
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err

@@ -32,6 +32,7 @@ var forms = []form{
 			{"Ann's own login", false, []string{"ann", "sunflower"}},
 			{"Log in as everyone", true, []string{"ann", "' OR '1'='1"}},
 			{"Skip Chen's password", true, []string{"chen' --", "anything"}},
+			{"Log in as Chen", true, []string{"ann", "x' OR name='chen"}},
 		},
 	},
 	{

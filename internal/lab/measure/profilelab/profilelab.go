@@ -148,11 +148,11 @@ func replay(rules *guard.Rules, path string, show func(string)) (map[sqltext.Sha
 			return nil, err
 		}
 		v := checker.Check(guard.Input{SQL: record.SQL, Dialect: record.Dialect, User: record.User, Connection: record.Connection, InOrder: true})
-		was, blocked, byProfile := shapes[v.Shape], v.Action == policy.Block, v.ByProfile
+		was, blocked, byProfile := shapes[v.Shape], v.Action == policy.Block, v.Facts.ProfileScore > v.Facts.Score
 		now := [3]bool{was[0] || blocked, was[1] || blocked && byProfile, was[2] || v.Action == policy.Log && byProfile}
 		if shapes[v.Shape] = now; now != was {
 			e := checker.Event()
-			show(fmt.Sprintf("line %d: %s, %.2f: %s: %s", record.Line, v.Action, v.Facts.Score, e.Reason, checker.Masked()))
+			show(fmt.Sprintf("line %d: %s, %.2f: %s: %s", record.Line, v.Action, max(v.Facts.Score, v.Facts.ProfileScore), e.Reason, checker.Masked()))
 		}
 	}
 	return shapes, nil

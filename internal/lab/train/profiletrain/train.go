@@ -65,8 +65,26 @@ func play(stream sqlgen.Stream, data *forest.Dataset) {
 				} else if i > 0 {
 					weight /= 2
 				}
-				data.X, data.Y, data.Weights = append(data.X, features[:]...), append(data.Y, float32(label)), append(data.Weights, weight)
+				add(data, features, label, weight)
+				if label == 0 {
+					addMilder(data, features, weight)
+				}
 			}
+		}
+	}
+}
+
+func add(data *forest.Dataset, features profile.Features, label int, weight float32) {
+	data.X, data.Y, data.Weights = append(data.X, features[:]...), append(data.Y, float32(label)), append(data.Weights, weight)
+}
+
+// addMilder adds an honest change again without each of its findings. A rule that
+// ignores that finding covers the change too, and must learn to tell it from an attack.
+func addMilder(data *forest.Dataset, features profile.Features, weight float32) {
+	for i, x := range features[:profile.Rising] {
+		if milder := features; x == 1 {
+			milder[i] = 0
+			add(data, milder, 0, weight/8)
 		}
 	}
 }

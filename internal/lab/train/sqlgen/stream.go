@@ -109,6 +109,7 @@ func (s *site) with(template string, spelling style) string {
 	or := map[bool]string{true: "AND", false: "OR"}
 	input := strings.NewReplacer(
 		"$E", or[strings.Contains(level, " AND ") || !strings.HasSuffix(test, operator)], "$P", operator, "$C", strings.TrimSuffix(test, operator),
+		"$N", or[strings.Contains(level, " AND ") || depth == inTest || !strings.Contains(s.before+s.after, " AND ")],
 		"$O", or[strings.Contains(level, " AND ")], "$W", or[strings.Contains(s.before+s.after, " AND ")],
 		"$T", test, "$B", s.before, "$A", s.after, "$--", "--"+quote,
 		"$)", strings.Repeat(")", depth), "$(", strings.Repeat("(", depth-min(inTest, depth)),
