@@ -59,7 +59,7 @@ func newConn(owner *Server, client *link) *conn {
 	c.info = Client{ID: owner.nextID.Add(1), Address: addressOf(client.RemoteAddr())}
 	c.memory.all, c.memory.limit = &owner.buffered, c.config.Limits.BufferedBytes
 	l := &c.ledger
-	l.status, l.progress, l.alarm.conn = statusIdle, make(chan struct{}, 1), c
+	l.status, l.atReady, l.progress, l.alarm.conn = statusIdle, true, make(chan struct{}, 1), c
 	for _, n := range []*names{&l.statements, &l.portals} {
 		n.memory, n.unnamed.in = &c.memory, n
 	}

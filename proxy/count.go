@@ -3,17 +3,14 @@ package proxy
 import (
 	"bytes"
 	"math"
+	"slices"
 )
 
 // countRow adds a DataRow or CopyData to its statement, cursor or portal.
 func (b *backend) countRow(run *owed, kind byte, size int, body []byte) Breach {
 	tally, most, limits := &b.tally, &b.current.Most, run.terms.Limits
-	switch {
-	case b.copyingOut:
-	case run.terms.Cursor != nil:
-		tally = run.terms.Cursor
-	case run.name != nil:
-		tally = &run.name.fetched
+	if portal := b.portalRead(run); portal != nil && !b.copyingOut {
+		tally = &portal.fetched
 	}
 	const binaryTrailer = "\xff\xff"
 	if tally.Bytes += int64(size); kind != msgCopyData || string(body) != binaryTrailer {
@@ -27,6 +24,15 @@ func (b *backend) countRow(run *owed, kind byte, size int, body []byte) Breach {
 		return TooManyBytes
 	}
 	return noBreach
+}
+
+// portalRead returns the portal that the run's present statement reads, if it is known.
+func (b *backend) portalRead(run *owed) *name {
+	fetches := run.terms.Fetches
+	if i, found := slices.BinarySearchFunc(fetches, b.tags, func(f Fetch, index int) int { return f.Index - index }); found {
+		return b.ledger.portals.named[fetches[i].Portal]
+	}
+	return run.name
 }
 
 func over(amount, limit int64) bool { return limit > 0 && amount > limit }

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -32,7 +33,8 @@ func fenceOf(kind byte, t *Terms) (f fence) {
 	if t.limited() {
 		f |= fenceLimited
 	}
-	if t.Names != nil {
+	// What follows a read is no batch of writes, and may do what no rollback undoes.
+	if t.Names != nil || t.Limits.Rows+t.Limits.Bytes > 0 {
 		f |= fenceAll
 	}
 	if t.ReadsCopyData {
@@ -75,7 +77,7 @@ func (f *frontend) settleEarlier() error {
 
 func (f *frontend) settle() (copying bool, err error) {
 	l := &f.ledger
-	if err := f.sendToMark(); err != nil {
+	if err := errors.Join(f.finishEarlierBatches(), f.sendToMark()); err != nil {
 		return false, err
 	}
 	var unfailed *Refusal
@@ -106,6 +108,20 @@ func (f *frontend) settle() (copying bool, err error) {
 		return false, f.awaitServer(l.settled)
 	}
 	return false, nil
+}
+
+// finishEarlierBatches comes before part of a batch is sent and its Sync kept back. A
+// pooler takes an earlier ReadyForQuery for the end of all that it has passed on, and
+// would give the server connection, with our open batch, to another client.
+func (f *frontend) finishEarlierBatches() error {
+	if f.stagedMark == f.batchEnd.staged || !f.openAtMark {
+		return nil
+	}
+	if err := f.sendTo(f.batchEnd); err != nil {
+		return err
+	}
+	l := &f.ledger
+	return f.awaitServer(func() bool { return l.owing() == 0 || !l.next(l.owing()-1).endsBatch() || l.copying() })
 }
 
 // awaitServer asks for the answers to all that has been sent, and waits until

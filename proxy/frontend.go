@@ -36,6 +36,8 @@ type frontend struct {
 	opened bool
 	// atCommit is a timed run that has left work for the end of its transaction.
 	atCommit binding
+	// preparing is the batch's last Parse or Bind, unless a run has followed it.
+	preparing binding
 
 	// query is the Query being judged, and keptQuery the copy of one in flight.
 	query, keptQuery Statement

@@ -55,18 +55,33 @@ func (f *frontend) interruptibly(held Run, work func(context.Context) error) err
 // Queued implements [Wire].
 func (f *frontend) Queued(notice string) {
 	f.tell(encode(nil, &pgproto3.NoticeResponse{Severity: "NOTICE", SeverityUnlocalized: "NOTICE", Code: "00000", Message: "pgmoat: " + notice}))
-	f.keepAwake()
+	f.ledger.Lock()
+	plain := f.ledger.held.Terms().Plain
+	f.ledger.Unlock()
+	if !f.openAtMark {
+		f.keepAwake()
+	} else if plain {
+		// A Parse or Bind that has been sent has started statement_timeout, and only a statement's end stops that.
+		var e exchange
+		e.run("SHOW statement_timeout")
+		f.fail(f.ask(&e))
+	}
 }
 
 // keepAwake keeps the server from taking our wait for the client's idleness. Any
 // message stops its idle timers until the next ReadyForQuery. Outside a transaction
 // that would tie up a pooler's connection, so there they are only restarted.
 func (f *frontend) keepAwake() {
-	if f.InTransaction() || f.openAtMark || f.info.Replication {
+	f.ledger.Lock()
+	ready, idle := f.ledger.atReady, !f.ledger.open()
+	f.ledger.Unlock()
+	switch {
+	case !ready:
+	case idle && !f.info.Replication:
+		f.fail(f.ask(&exchange{synced: true}))
+	default:
 		f.fail(f.writeToServer(flushMessage))
-		return
 	}
-	f.fail(f.ask(&exchange{synced: true}))
 }
 
 // lockCheck is how often a queued session asks whom it blocks. It is the default of deadlock_timeout.
@@ -89,8 +104,11 @@ func (f *frontend) Tend() (blocking bool) {
 	return blocking
 }
 
-const blockingQuery = `SELECT EXISTS (SELECT FROM pg_catalog.pg_lock_status() l WHERE NOT l.granted AND
-	pg_catalog.array_position(pg_catalog.pg_blocking_pids(l.pid), pg_catalog.pg_backend_pid()) IS NOT NULL)`
+// A DEFERRABLE transaction waits for serializable ones without a lock.
+const blockingQuery = `SELECT EXISTS (SELECT FROM pg_catalog.pg_lock_status() l WHERE pg_catalog.array_position(CASE
+	WHEN NOT l.granted THEN pg_catalog.pg_blocking_pids(l.pid)
+	WHEN l.locktype = 'virtualxid' AND pg_catalog.current_setting('transaction_isolation') = 'serializable'
+	THEN pg_catalog.pg_safe_snapshot_blocking_pids(l.pid) END, pg_catalog.pg_backend_pid()) IS NOT NULL)`
 
 // blocksOthers asks the server, which cannot see our queue and so finds no deadlock
 // through it. Where it cannot be asked, a transaction that may hold locks is taken to block.

@@ -88,8 +88,9 @@ type Wire interface {
 	// leaves the client's session as it was, and returns [ErrUnsafe] where that
 	// cannot be promised.
 	Probe(Probe) (answer []byte, took time.Duration, _ error)
-	// Prepared returns the statement that the server holds under name, or nil.
+	// Prepared and Portal return the statement that the server holds under name, or nil.
 	Prepared(name string) *Statement
+	Portal(name string) *Statement
 }
 
 // Errors of a Wire.
@@ -125,6 +126,8 @@ type Statement struct {
 	Settings Settings
 	// Parsed is what the session has made of the text. Only Parse, Bind and Start may use it.
 	Parsed Run
+	// Query, for a PREPARE, is the statement inside it, which is what a Bind runs.
+	Query *Statement
 
 	// parameterTypes are as in Parse, with their count. describedTypes are those
 	// that the server then chose, if the client asked, and are guarded by the ledger.

@@ -143,7 +143,7 @@ func (l *ledger) pop() {
 // enter records messages that are about to be sent.
 func (l *ledger) enter(messages []owed, ends *endings) {
 	sentAt := now()
-	if l.began == 0 {
+	if l.atReady = false; l.began == 0 {
 		l.began = sentAt
 	}
 	for i := range messages {

@@ -14,7 +14,9 @@ type name struct {
 
 	// executed is set once a portal has run, and fetched is what it has returned.
 	executed bool
-	fetched  Amounts
+	// held is set for a cursor that outlasts its transaction.
+	held    bool
+	fetched Amounts
 }
 
 // names is one of a connection's two namespaces. It is guarded by the ledger.
@@ -94,7 +96,7 @@ func (n *names) resolve(entry *name, b binding, accepted bool) {
 
 func (n *names) confirm(entry *name, b binding) {
 	n.memory.keep(-entry.cost(entry.confirmed))
-	entry.confirmed, entry.executed, entry.fetched = b, false, Amounts{}
+	entry.confirmed, entry.executed, entry.held, entry.fetched = b, false, false, Amounts{}
 	n.dropIfUnused(entry)
 }
 
@@ -104,18 +106,20 @@ func (n *names) dropIfUnused(entry *name) {
 	}
 }
 
-func (n *names) dropNamed() {
+func (n *names) dropNamed(heldToo bool) {
 	if len(n.named) > 0 {
 		for _, entry := range n.named {
-			n.confirm(entry, binding{})
+			if heldToo || !entry.held {
+				n.confirm(entry, binding{})
+			}
 		}
 	}
 }
 
-// change applies a PREPARE, DEALLOCATE or DISCARD that the server has run.
+// change applies a statement that the server has run.
 func (n *names) change(change NameChange, limit int) {
 	if change.Name == "" {
-		n.dropNamed()
+		n.dropNamed(true)
 		return
 	}
 	// Past a limit the name is merely unknown: the server has accepted it.
@@ -124,4 +128,5 @@ func (n *names) change(change NameChange, limit int) {
 		kept.statement = new(*change.Statement) // the session may share it with other connections
 	}
 	n.confirm(entry, kept)
+	entry.held = change.Held
 }

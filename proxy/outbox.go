@@ -20,6 +20,8 @@ type outbox struct {
 	// The marks end the last statement. What follows them prepares the current
 	// one, and is kept back while that is held or probed.
 	bytesMark, stagedMark int
+	// batchEnd follows the last message whose answer is ReadyForQuery.
+	batchEnd position
 	// batch counts the Syncs so far.
 	batch uint64
 	// unsynced is set if the batch has begun, and openAtMark if it had at the marks.
@@ -29,6 +31,8 @@ type outbox struct {
 	// flushDue asks for a Flush at the marks, unless a Sync comes there.
 	flushDue bool
 }
+
+type position struct{ bytes, staged int }
 
 // stage adds bytes for the server.
 func (o *outbox) stage(data []byte) {
@@ -69,7 +73,9 @@ func (f *frontend) stageMessage(data []byte, message *owed) error {
 	}
 	// A BEGIN is kept back with the statement after it, which can then be probed or queued outside the transaction.
 	if message.works() && !message.opens() {
-		f.mark()
+		if f.mark(); message.endsBatch() {
+			f.batchEnd = position{f.bytesMark, f.stagedMark}
+		}
 	}
 	return err
 }
@@ -94,15 +100,21 @@ func (f *frontend) send() error {
 
 // sendToMark writes what precedes the current statement.
 func (f *frontend) sendToMark() error {
-	if f.placeDueFlush(); f.stagedMark > 0 {
-		f.enter(f.staged[:f.stagedMark])
-		if f.staged = slices.Delete(f.staged, 0, f.stagedMark); len(f.staged) == 0 {
+	f.placeDueFlush()
+	return f.sendTo(position{f.bytesMark, f.stagedMark})
+}
+
+// sendTo writes up to the end of a batch, or to the marks.
+func (f *frontend) sendTo(end position) error {
+	if end.staged > 0 {
+		f.enter(f.staged[:end.staged])
+		if f.staged = slices.Delete(f.staged, 0, end.staged); len(f.staged) == 0 {
 			f.staged = emptied(f.staged)
 		}
 	}
-	err := f.writeToServer(f.bytes[:f.bytesMark])
-	f.bytes = append(f.bytes[:0], f.bytes[f.bytesMark:]...)
-	f.bytesMark, f.stagedMark = 0, 0
+	err := f.writeToServer(f.bytes[:end.bytes])
+	f.bytes = append(f.bytes[:0], f.bytes[end.bytes:]...)
+	f.bytesMark, f.stagedMark, f.batchEnd = f.bytesMark-end.bytes, f.stagedMark-end.staged, position{}
 	if len(f.bytes) == 0 {
 		releaseBuffer(f.bytes)
 		f.bytes = nil

@@ -31,6 +31,8 @@ func (b *backend) account(first *owed, kind byte, size int, body []byte) (f fate
 		first.exchange.hear(body, size)
 	case isRow(kind) && !f.hidden && first.terms != nil && first.terms.Counted:
 		return b.breach(first, b.countRow(first, kind, size, body)), nil
+	case kind == msgReadyForQuery && first == &nothingOwed && len(body) == 1:
+		l.ready(body[0]) // after a statement_timeout that fired between a client's messages
 	case kind == msgReadyForQuery && first.endsBatch() && len(body) == 1:
 		return b.accountReady(first, body[0]), nil
 	case kind == msgCommandComplete && (asked == msgQuery || asked == msgExecute):
@@ -81,9 +83,12 @@ func (b *backend) accountCommand(first *owed, tag []byte, hidden bool) (f fate) 
 			f.instead = b.keptTag
 		}
 	case terms != nil:
-		if b.namesTaken < len(terms.Names) && terms.Names[b.namesTaken].Index == b.tags {
-			l.statements.change(terms.Names[b.namesTaken], b.config.Limits.PreparedStatements)
-			b.namesTaken++
+		for ; b.namesTaken < len(terms.Names) && terms.Names[b.namesTaken].Index == b.tags; b.namesTaken++ {
+			in := &l.statements
+			if terms.Names[b.namesTaken].Cursor {
+				in = &l.portals
+			}
+			in.change(terms.Names[b.namesTaken], b.config.Limits.PreparedStatements)
 		}
 		b.tags++
 		rows := taggedRows(tag)
@@ -110,13 +115,13 @@ func (b *backend) accountReady(first *owed, status byte) fate {
 	}
 	b.answer(first, b.current.Result)
 	b.restartClock()
-	if !hidden {
+	if l.atReady = l.owing() == 0; !hidden {
 		l.stopped, b.keptTag = nil, nil
 	}
 	if status != statusIdle {
 		return fate{hidden: hidden}
 	}
-	l.portals.dropNamed()
+	l.portals.dropNamed(false)
 	l.portals.confirm(&l.portals.unnamed, binding{})
 	if l.last = nil; l.owing() > 0 {
 		l.began = b.arrivedAt()

@@ -22,8 +22,6 @@ type Terms struct {
 	Counted bool
 	// Limits are those above 0.
 	Limits Amounts
-	// Cursor, if not nil, adds up what is fetched from a cursor over all its runs.
-	Cursor *Amounts
 	*Effects
 }
 
@@ -58,21 +56,30 @@ type Effects struct {
 	Writes bool
 	// ReadsCopyData is set if it may be COPY FROM STDIN, and CopyHeader if its COPY TO starts with a line of names.
 	ReadsCopyData, CopyHeader bool
-	// Names are the changes that it makes to prepared statements, in order.
+	// Names are the changes that it makes to prepared statements and cursors, in order.
 	Names []NameChange
-	// Pieces, for a Query under limits, cut it wherever a transaction may start or end.
-	// Without them it is one statement of Work.
+	// Fetches are its FETCH and MOVE statements, in order.
+	Fetches []Fetch
+	// Pieces, for a Query under limits, are sent one by one. Without them it is one statement of Work.
 	Pieces []Piece
 }
 
-// NameChange is the effect of PREPARE, DEALLOCATE or DISCARD.
+// NameChange is the effect of PREPARE, DEALLOCATE, DECLARE, CLOSE or DISCARD.
 type NameChange struct {
 	// Index is the place of that statement in its message, from 0.
 	Index int
 	// Name is empty when every name is dropped.
 	Name string
+	// Cursor is set for the name of a portal, and Held if that outlasts its transaction.
+	Cursor, Held bool
 	// Statement is nil when the name is dropped.
 	Statement *Statement
+}
+
+// Fetch is the Index-th statement of a message, which reads a portal.
+type Fetch struct {
+	Index  int
+	Portal string
 }
 
 // Piece is whole statements of a Query, up to End or, for the last, to the end of the text.
@@ -81,15 +88,16 @@ type Piece struct {
 	Kind            PieceKind
 }
 
-// PieceKind is how a piece stands to transactions.
+// PieceKind is what a piece does to the implicit transaction of its Query.
 type PieceKind uint8
 
 // The kinds of piece.
 const (
 	Work      PieceKind = iota
-	Beginning           // BEGIN
-	Ending              // COMMIT or ROLLBACK
-	Alone               // what must not be put in a transaction, such as a CALL that commits
+	TakesOver           // BEGIN or PREPARE TRANSACTION
+	Commits
+	Undoes // ROLLBACK, or what fails outside BEGIN, such as SAVEPOINT
+	Alone  // what must not be put in a transaction, such as a CALL that commits
 )
 
 // Breach is how a run broke its terms.

@@ -16,8 +16,8 @@ type script struct {
 	pieces []Piece
 	// sent is how much of the text has gone, and tags how many statements that holds.
 	sent, tags int
-	// wrapped is set while our transaction is open.
-	wrapped bool
+	// wrapped is set while our transaction is open, and offered while a piece that takes it over runs.
+	wrapped, offered bool
 }
 
 var oneStatement = []Piece{{Statements: 1}}
@@ -39,13 +39,20 @@ func (f *frontend) startScript(entry *owed) error {
 func (f *frontend) continueScript() error {
 	s, l := f.script, &f.ledger
 	l.Lock()
+	settings := l.settings.forText()
 	stopped, failed, idle := l.stopped, l.failed, !l.inBlock && l.status != statusFailed
 	l.Unlock()
-	s.wrapped = s.wrapped && !idle
+	s.wrapped, s.offered = s.wrapped && !idle && (failed || !s.offered), false
 	entry := s.entry
 	entry.ours, entry.continues = true, true
 	switch {
 	case stopped == nil && !failed && len(s.pieces) > 0:
+		if text := entry.statement; settings != text.Settings && f.session.Ambiguous(text.Text[s.sent:]) {
+			// The server would not read the rest as it was judged.
+			entry.refusal = f.report(refusef(CodeUnsupported, "a Query under a limit on rows or bytes cannot change how its own later strings are read").
+				withHint("Set client_encoding and standard_conforming_strings in a Query of their own."), nil)
+			return f.stageMessage(encode(nil, &pgproto3.Query{String: entry.refusal.word()}), &entry)
+		}
 		return f.stagePiece(entry, idle)
 	case stopped != nil && !failed && !s.wrapped && !idle:
 		return f.stageMessage(encode(nil, &pgproto3.Query{String: stopped.word()}), &entry)
@@ -64,6 +71,10 @@ func (f *frontend) continueScript() error {
 func (f *frontend) stagePiece(entry owed, idle bool) error {
 	s, text := f.script, entry.statement.Text
 	piece := s.pieces[0]
+	// With our transaction out of the way, the server answers these as it would in an implicit one.
+	if s.wrapped && (piece.Kind == Commits || piece.Kind == Undoes) {
+		return f.stageMessage(encode(nil, &pgproto3.Query{String: map[PieceKind]string{Commits: "COMMIT", Undoes: "ROLLBACK"}[piece.Kind]}), &entry)
+	}
 	if s.pieces = s.pieces[1:]; len(s.pieces) == 0 {
 		piece.End = len(text)
 	}
@@ -74,8 +85,8 @@ func (f *frontend) stagePiece(entry owed, idle bool) error {
 		s.wrapped = true
 	}
 	// The client's own BEGIN takes over our transaction, as it would the server's implicit one.
-	entry.ours, entry.quiet = false, s.wrapped && piece.Kind == Beginning
-	s.wrapped = s.wrapped && piece.Kind != Beginning
+	s.offered = s.wrapped && piece.Kind == TakesOver
+	entry.ours, entry.quiet = false, s.offered
 	if s.tags += piece.Statements; s.wrapped && piece.Kind == Work && len(s.pieces) == 0 {
 		entry.lastTag = int32(s.tags)
 	}

@@ -7,6 +7,7 @@ const timeoutPart, overrunPart = 32, 4
 // start stages the Query or Execute of a run, once the session lets it go.
 func (f *frontend) start(message []byte, b binding, portal *name) (*Refusal, error) {
 	kind, terms := message[0], b.run.Terms()
+	f.preparing = binding{}
 	scripted := kind == msgQuery && terms.limited()
 	if scripted {
 		f.mark()
@@ -108,9 +109,13 @@ func (f *frontend) flushBefore(entry *owed) {
 
 func (f *frontend) onSync(message []byte) error {
 	entry := owed{kind: msgSync}
+	// Preparing can wait for a lock, and planning can be slow.
+	if run := f.preparing.run; run != nil && run.Terms().Timeout > 0 {
+		entry.timed, f.fence = f.preparing, f.fence|fenceTimed
+	}
 	if f.timeCommit(&entry); f.fence != 0 {
 		f.fence |= fenceAll
 	}
-	f.opened = false
+	f.opened, f.preparing = false, binding{}
 	return f.stageMessage(message, &entry)
 }

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 )
@@ -78,7 +79,8 @@ func (f *frontend) onParse(message []byte, refusal *Refusal) error {
 	if entry == nil {
 		return f.refuseParse(name, f.report(f.memory.exhausted(), nil))
 	}
-	return f.stageMessage(message, &owed{kind: msgParse, binding: binding{statement, statement.Parsed}, name: entry})
+	f.preparing = binding{statement, statement.Parsed}
+	return f.stageMessage(message, &owed{kind: msgParse, binding: f.preparing, name: entry})
 }
 
 // refuseParse keeps the name, so that an unnamed Parse still clears the old
@@ -144,8 +146,13 @@ func (f *frontend) lookUp(in *names, text []byte) (meaning binding, entry *name,
 }
 
 // Prepared implements [Wire].
-func (f *frontend) Prepared(name string) *Statement {
-	meaning, _, _ := f.lookUp(&f.ledger.statements, []byte(name))
+func (f *frontend) Prepared(name string) *Statement { return f.statementIn(&f.ledger.statements, name) }
+
+// Portal implements [Wire].
+func (f *frontend) Portal(name string) *Statement { return f.statementIn(&f.ledger.portals, name) }
+
+func (f *frontend) statementIn(in *names, name string) *Statement {
+	meaning, _, _ := f.lookUp(in, []byte(name))
 	if meaning.statement != nil {
 		f.willJudge(meaning.statement.Text)
 	}
@@ -161,7 +168,9 @@ func (f *frontend) onBind(message []byte, streamed bool) error {
 	// An unknown name fails, or was prepared by code that was inspected in its turn.
 	bound, _, described := f.lookUp(&f.ledger.statements, name)
 	var refusal *Refusal
-	if statement := bound.statement; statement != nil && f.fault == nil {
+	if bound.statement != nil && f.fault == nil {
+		bound.statement = cmp.Or(bound.statement.Query, bound.statement)
+		statement := bound.statement
 		values := Values{body: body, types: statement.parameterTypes, described: described}
 		if streamed {
 			values = Values{Streamed: true}
@@ -179,6 +188,7 @@ func (f *frontend) onBind(message []byte, streamed bool) error {
 	if entry == nil {
 		return f.refuseInBatch(f.report(f.memory.exhausted(), nil))
 	}
+	f.preparing = bound
 	return f.stageMessage(message, &owed{kind: msgBind, binding: bound, name: entry})
 }
 

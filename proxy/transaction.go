@@ -14,7 +14,9 @@ type transaction struct {
 	// unreported is set when something has run since the last ReadyForQuery, so
 	// that status and settings may have changed unseen.
 	unreported bool
-	stage      stage
+	// atReady is set if nothing has been sent since then, so that the server's idle timers run.
+	atReady bool
+	stage   stage
 	// began is when its first message was sent, or 0.
 	began time.Duration
 }

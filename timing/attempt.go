@@ -60,6 +60,15 @@ func (p *Predictor) Begin(r *Record, values Values) Attempt {
 	return a
 }
 
+// PresumeLookup is for a statement that reads like a lookup, where no plan can be had.
+// It does nothing if a plan has shown otherwise.
+func (a *Attempt) PresumeLookup() {
+	a.record.mu.Lock()
+	defer a.record.mu.Unlock()
+	a.run.lookup = a.run.lookup || !a.record.Varies
+	a.forgiveWaits()
+}
+
 func (a *Attempt) forgiveWaits() {
 	if a.run.lookup && a.Source == FromHistory {
 		a.Prediction = a.atMost(Instant)

@@ -20,6 +20,8 @@ type Gauges struct {
 type Gauge struct {
 	// Amount is a number itself, a time's distance from now, or else a length.
 	Amount float64
+	// Width is its distance from the other end of its range.
+	Width float64
 	// Hash is equal for equal values.
 	Hash uint32
 }
@@ -62,7 +64,6 @@ type familiar struct {
 }
 
 type place struct {
-	// width is the difference from the value before, as in BETWEEN.
 	amount, width span
 	// seen is nil once there have been too many.
 	seen []uint32
@@ -78,8 +79,6 @@ func (s span) holds(x float64) bool {
 
 func (s span) with(x float64) span { return span{min(s.low, x), max(s.high, x)} }
 
-func (g *Gauges) width(i int) float64 { return g.At[i].Amount - g.At[max(i-1, 0)].Amount }
-
 // heavyKey tells equal values at different places apart.
 func (g *Gauges) heavyKey(i int) uint32 { return g.At[i].Hash + uint32(i) }
 
@@ -89,10 +88,7 @@ func (f *familiar) covers(g *Gauges) bool {
 	}
 	for i := range f.places {
 		p := &f.places[i]
-		if p.seen != nil && !slices.Contains(p.seen, g.At[i].Hash) || p.seen == nil && !p.amount.holds(g.At[i].Amount) {
-			return false
-		}
-		if i > 0 && (p.seen == nil || f.places[i-1].seen == nil || len(p.seen) > 1 && len(f.places[i-1].seen) > 1) && !p.width.holds(g.width(i)) {
+		if p.seen != nil && !slices.Contains(p.seen, g.At[i].Hash) || !p.amount.holds(g.At[i].Amount) || !p.width.holds(g.At[i].Width) {
 			return false
 		}
 	}
@@ -137,12 +133,12 @@ func (r *Record) noteFast(g *Gauges, t Thresholds, was Estimate) {
 	if len(f.places) != g.Count || f.runs == 0 {
 		f.places, f.runs = make([]place, g.Count), 0
 		for i := range f.places {
-			f.places[i] = place{span{g.At[i].Amount, g.At[i].Amount}, span{g.width(i), g.width(i)}, []uint32{}}
+			f.places[i] = place{span{g.At[i].Amount, g.At[i].Amount}, span{g.At[i].Width, g.At[i].Width}, []uint32{}}
 		}
 	}
 	for i := range f.places {
 		p := &f.places[i]
-		p.amount, p.width = p.amount.with(g.At[i].Amount), p.width.with(g.width(i))
+		p.amount, p.width = p.amount.with(g.At[i].Amount), p.width.with(g.At[i].Width)
 		switch {
 		case p.seen == nil || slices.Contains(p.seen, g.At[i].Hash):
 		case len(p.seen) < fewValues:

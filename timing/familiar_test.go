@@ -11,7 +11,7 @@ var oneSecond = Thresholds{Time: time.Second}
 func gaugesOf(amounts ...float64) *Gauges {
 	g := &Gauges{Count: len(amounts)}
 	for i, amount := range amounts {
-		g.At[i] = Gauge{amount, uint32(math.Float64bits(amount) >> 30)}
+		g.At[i] = Gauge{amount, amount - amounts[max(i-1, 0)], uint32(math.Float64bits(amount) >> 30)}
 	}
 	return g
 }

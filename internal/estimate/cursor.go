@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pgmoat/pgmoat/policy"
 	"github.com/pgmoat/pgmoat/proxy"
 	"github.com/pgmoat/pgmoat/timing"
 )
@@ -13,12 +12,8 @@ import (
 // transaction stay until they are crowded out.
 const maxCursors = 64
 
-// Cursor is a declared query, whose time is spent by FETCH.
-type Cursor struct {
-	// Declared holds the facts of its DECLARE, and Fetched what it has returned. They are the caller's.
-	Declared policy.Facts
-	Fetched  proxy.Amounts
-
+// cursor is a declared query, whose time is spent by FETCH.
+type cursor struct {
 	// query is nil once the cursor is closed.
 	query   *part
 	attempt timing.Attempt
@@ -30,14 +25,14 @@ type Cursor struct {
 }
 
 // remainder is the query's estimate, less the time that earlier fetches took.
-func (c *Cursor) remainder() timing.Estimate {
+func (c *cursor) remainder() timing.Estimate {
 	left := c.attempt.Estimate
 	left.Prediction = left.Less(time.Duration(c.spent.Load()))
 	return left
 }
 
 // weight orders cursors by what they have left to do, the closed ones first.
-func (c *Cursor) weight() time.Duration {
+func (c *cursor) weight() time.Duration {
 	if c.query == nil {
 		return -1
 	}
@@ -45,9 +40,9 @@ func (c *Cursor) weight() time.Duration {
 }
 
 // cursors keeps the closed ones too, since most clients use a name again.
-type cursors map[string]*Cursor
+type cursors map[string]*cursor
 
-func (c cursors) open(name string) *Cursor {
+func (c cursors) open(name string) *cursor {
 	if found := c[name]; found != nil && found.query != nil {
 		return found
 	}
@@ -66,10 +61,10 @@ func (c cursors) close(name string, all bool) {
 }
 
 // declare makes room by forgetting the cursor with the least left to do.
-func (c *cursors) declare(name string, query *part) *Cursor {
+func (c *cursors) declare(name string, query *part) *cursor {
 	switch old := (*c)[name]; {
 	case old != nil && old.running.Load() == 0:
-		old.query, old.attempt, old.reported, old.Fetched = query, timing.Attempt{}, 0, proxy.Amounts{}
+		old.query, old.attempt, old.reported = query, timing.Attempt{}, 0
 		old.spent.Store(0)
 		return old
 	case *c == nil:
@@ -83,13 +78,13 @@ func (c *cursors) declare(name string, query *part) *Cursor {
 		}
 		delete(*c, lightest)
 	}
-	(*c)[name] = &Cursor{query: query}
+	(*c)[name] = &cursor{query: query}
 	return (*c)[name]
 }
 
 // finish reports the query's time once the cursor is at its end, and until then
 // a lower bound whenever that has doubled.
-func (c *Cursor) finish(predictor *timing.Predictor, outcome proxy.Outcome, toEnd bool) {
+func (c *cursor) finish(predictor *timing.Predictor, outcome proxy.Outcome, toEnd bool) {
 	spent := time.Duration(c.spent.Add(int64(outcome.Elapsed)))
 	switch {
 	case c.reported < 0 || c.attempt.Record() == nil:

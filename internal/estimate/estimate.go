@@ -64,14 +64,14 @@ type job struct {
 	// text is the part whose text can be explained, and prepared is set if it is in another message.
 	text     int
 	prepared Message
-	cursor   *Cursor
+	cursor   *cursor
 }
 
 // Measure is what hears of a run's time. Its zero value is for a run that takes none.
 // If it has no attempt, it serves for any number of runs.
 type Measure struct {
-	// Cursor is set for a FETCH.
-	Cursor  *Cursor
+	// cursor is set for a FETCH.
+	cursor  *cursor
 	toEnd   bool
 	record  *timing.Record
 	attempt *timing.Attempt
@@ -81,8 +81,6 @@ type Measure struct {
 type Estimate struct {
 	timing.Estimate
 	Measure Measure
-	// Fetches is the first cursor that it fetches from, or nil.
-	Fetches *Cursor
 	// record is the history that a close look rests on.
 	record *timing.Record
 }
@@ -147,24 +145,6 @@ func (e *Estimator) End() {
 	clear(e.cuts)
 }
 
-// Declared yields the cursors that the message declares.
-func (e *Estimator) Declared(yield func(*Cursor) bool) {
-	for i := range e.declared {
-		if !yield(e.declared[i].cursor) {
-			return
-		}
-	}
-}
-
-// Fetched yields the cursors that the message fetches from.
-func (e *Estimator) Fetched(yield func(*Cursor) bool) {
-	for i := range e.jobs {
-		if cursor := e.jobs[i].cursor; cursor != nil && !yield(cursor) {
-			return
-		}
-	}
-}
-
 // Usual gives the estimate, without allocating, unless the message needs [Estimator.Predict].
 func (e *Estimator) Usual(out *Estimate) bool {
 	if *out = (Estimate{}); len(e.declared) > 0 || e.Plan != nil {
@@ -173,7 +153,7 @@ func (e *Estimator) Usual(out *Estimate) bool {
 	if len(e.jobs) == 0 {
 		return true
 	}
-	for range e.Fetched {
+	if slices.ContainsFunc(e.jobs, func(j job) bool { return j.kind == fetches }) {
 		return false
 	}
 	record := e.record()

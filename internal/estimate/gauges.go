@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -22,6 +23,9 @@ type gauge struct {
 	bound bool
 	// key is set for a value that is tested for equality, so that its size means nothing.
 	key bool
+	// from is how many gauges back the other end of its range stands, and column hashes the name that it is compared with.
+	from   uint8
+	column uint32
 }
 
 // findGauges leaves out values that are only stored, and all of a list but its
@@ -60,6 +64,12 @@ func (w *Work) findGauges(t *sqlsyntax.Text) {
 			if len(w.gauges) == timing.MaxGauges {
 				w.gauges, w.listed = append(w.gauges[:0], w.gauges[1:]...), w.listed+1
 			}
+			if g.from = 1; before.Kind == sqltext.Operator && t.At(i-2).IsName() {
+				g.column = t.NameHash(t.At(i - 2))
+				if other := slices.IndexFunc(w.gauges, func(earlier gauge) bool { return earlier.column == g.column }); other >= 0 {
+					g.from = uint8(len(w.gauges) - other)
+				}
+			}
 			w.gauges = append(w.gauges, g)
 		default:
 		}
@@ -86,18 +96,21 @@ func (m *Message) gauge(g *timing.Gauges) {
 			}
 		}
 	}
-	if lastBound < 0 {
-		return
-	}
 	index := int32(0)
 	for value := range m.Bound.All {
+		if index > lastBound {
+			break
+		}
 		for i, place := range places {
 			if place.bound && place.index == index {
 				into[i] = place.of(value)
 			}
 		}
-		if index++; index > lastBound {
-			break
+		index++
+	}
+	for i, place := range places {
+		if other := i - int(place.from); other >= 0 && !place.key {
+			into[i].Width = into[i].Amount - into[other].Amount
 		}
 	}
 }
@@ -118,7 +131,9 @@ func nextLiteral(scanner *sqltext.Scanner, sql []byte) proxy.Value {
 
 func (g gauge) of(value proxy.Value) timing.Gauge {
 	read := timing.Gauge{Hash: uint32(maphash.Bytes(valueSeed, value.Data))}
-	if !g.key {
+	if value.Data == nil {
+		read.Amount = math.MaxFloat32 // NULL lifts a limit, or an optional filter
+	} else if !g.key {
 		read.Amount, _ = amountOf(value)
 	}
 	return read

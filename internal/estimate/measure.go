@@ -27,7 +27,7 @@ func (m Measure) Works() bool {
 	case m.record != nil:
 		return !m.record.IsLookup()
 	}
-	return m.Cursor != nil
+	return m.cursor != nil
 }
 
 // Prediction returns what is expected now, with its range.
@@ -54,20 +54,20 @@ func (e *Estimate) WithRange() timing.Prediction {
 
 // Start must come before each run that is sent to the server, and Finish after.
 func (m Measure) Start() {
-	if m.Cursor != nil {
-		m.Cursor.running.Add(1)
+	if m.cursor != nil {
+		m.cursor.running.Add(1)
 	}
 }
 
 // Finish tells the history of a run.
 func (e *Estimator) Finish(m Measure, outcome *proxy.Outcome) {
-	if m.Cursor != nil {
-		defer m.Cursor.running.Add(-1)
+	if m.cursor != nil {
+		defer m.cursor.running.Add(-1)
 	}
 	switch cutShort := outcome.Result != proxy.Completed; {
 	case outcome.Result == proxy.Skipped:
-	case m.Cursor != nil:
-		m.Cursor.finish(e.Predictor, *outcome, m.toEnd)
+	case m.cursor != nil:
+		m.cursor.finish(e.Predictor, *outcome, m.toEnd)
 	case m.attempt != nil:
 		e.Predictor.Finish(m.attempt, outcome.Elapsed, cutShort)
 	case m.record == nil:

@@ -33,15 +33,12 @@ func (e *Estimator) Predict(want Want, out *Estimate) error {
 	if len(e.jobs) == 0 {
 		return nil
 	}
-	for out.Fetches = range e.Fetched {
-		break
-	}
 	switch only := &e.jobs[0]; {
 	case len(e.jobs) == 1 && only.cursor != nil:
 		if out.record = only.cursor.attempt.Record(); want.Trial && only.cursor.running.Load() == 0 {
 			only.cursor.attempt = e.Predictor.BeginTrial(out.record, timing.Values{})
 		}
-		out.Estimate, out.Measure = only.cursor.remainder(), Measure{Cursor: only.cursor, toEnd: only.toEnd}
+		out.Estimate, out.Measure = only.cursor.remainder(), Measure{cursor: only.cursor, toEnd: only.toEnd}
 		return nil
 	case len(e.jobs) == 1 && only.kind == declares:
 		// Inside a transaction a held cursor runs only at commit, so its own time says nothing.

@@ -57,6 +57,9 @@ func (c *closeLook) plan(a *timing.Attempt, j *job) (plan *timing.Plan, _ error)
 		return nil, nil
 	}
 	output, err := c.probe(append([]byte(explain), sql...), c.message.Bound)
+	if errors.Is(err, proxy.ErrUnsafe) && len(c.jobs) == 1 && j.query.byKey {
+		a.PresumeLookup()
+	}
 	if a.MetLock = a.MetLock || errors.Is(err, proxy.ErrLocked); err == nil {
 		plan, _ = timing.ParsePlan(c.message.Dialect.Encoding.Decode(new([]byte), output))
 	}

@@ -57,6 +57,8 @@ type part struct {
 	// from and to are the query's tokens, and explainable is set if a plan may be fetched for them.
 	from, to    int
 	explainable bool
+	// byKey is set if it locks rows that it finds by equality alone.
+	byKey bool
 	// toEnd is set for FETCH ALL, CLOSE ALL, and a cursor WITH HOLD, which runs to its end at commit.
 	toEnd bool
 }
@@ -121,7 +123,7 @@ func partOf(t *sqlsyntax.Text, statement sqltext.Statement) *part {
 		p.from, p.to, query = from, to, t.Classify(from, to)
 	}
 	p.commands, p.explainable = query.Commands, sqltext.QueriesAndWrites.Has(query.Command)
-	switch {
+	switch p.byKey = locksByKey(t, query); {
 	case statement.Command == sqltext.CmdPrepare:
 		p.kind, p.name = prepares, t.NameAt(statement.From+1)
 	case statement.Command == sqltext.CmdDeclare:
@@ -138,6 +140,24 @@ func partOf(t *sqlsyntax.Text, statement sqltext.Statement) *part {
 		}
 	}
 	return p
+}
+
+// locksByKey reports whether a statement is an UPDATE, DELETE or SELECT FOR UPDATE
+// whose WHERE is made of equalities, and which holds no other query or call.
+func locksByKey(t *sqlsyntax.Text, s sqltext.Statement) bool {
+	locks, filters := s.Command == sqltext.CmdUpdate || s.Command == sqltext.CmdDelete, false
+	for i := s.From + 1; i < s.To; i++ {
+		switch token, before := t.Tokens[i], t.Tokens[i-1]; {
+		case token.Is(sqltext.KwWhere):
+			filters = true
+		case token.Is(sqltext.KwFor):
+			locks = locks || s.Command == sqltext.CmdSelect
+		case token.Is(sqltext.KwSelect), token.Is(sqltext.KwJoin), token.Kind == sqltext.Open && before.IsIdentifier() && !t.Spells(i-1, "now", "coalesce"),
+			filters && (token.Kind == sqltext.Operator && string(t.Source(token)) != "=" || t.Spells(i, "or", "between", "like", "ilike", "in", "any", "not")):
+			return false
+		}
+	}
+	return locks && filters
 }
 
 func holds(tokens []sqltext.Token, word sqltext.Word) bool {

@@ -30,10 +30,9 @@ type analysis struct {
 	score      float64
 	contents
 	form profile.Form
-	// runs holds those that serve for any text with this analysis, and parsed the one for its Parse.
-	runs   [sharedRuns]atomic.Pointer[run]
-	parsed atomic.Pointer[run]
-	work   estimate.Work
+	// runs holds those that serve for any text with this analysis.
+	runs [sharedRuns]atomic.Pointer[run]
+	work estimate.Work
 
 	shapeText string
 	finding   string
@@ -45,6 +44,8 @@ type analysis struct {
 	prepared    atomic.Pointer[preparedText]
 	// writesNoAmount is set once the text is known to write no column whose value a rule limits.
 	writesNoAmount atomic.Bool
+	// parses is set once the server's parser has accepted it.
+	parses atomic.Bool
 }
 
 // covers reports whether what has been worked out from t holds for every text
@@ -171,7 +172,7 @@ func (r *Rules) analyseChunks(a *analysis, in source) {
 			}
 			shape, holdsValue = t.AppendShape(shape), holdsValue || t.SetsWordValue()
 			if a.add(t); first {
-				if end := t.At(t.Statements()[0].To).End; end < longestHead {
+				if end := t.At(t.Statements()[0].To + 1).Start; end < longestHead {
 					head = t.SQL[:end]
 				}
 				a.work.Read(t)

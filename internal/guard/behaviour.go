@@ -33,12 +33,7 @@ func behaviourEvent(alert behaviour.Alert) *eventlog.Event {
 func (s *session) observe(statement *proxy.Statement, values proxy.Values) {
 	a, b := s.analysis, &s.behaviour
 	b.Conduct, b.Repeats, s.facts.Behaviour = s.tracked.Sent(), 0, b
-	commands := a.commands
-	for _, name := range a.executes {
-		if prepared, _ := s.prepared(name); prepared != nil {
-			commands |= prepared.commands
-		}
-	}
+	commands := a.commands | s.named.commands
 	if commands&^sqltext.TransactionControl == 0 && a.unreadable == nil {
 		b.Conduct = nil // stopping these would only keep their locks for longer
 	}

@@ -22,7 +22,9 @@ type contents struct {
 	uncounted bool
 	// executes holds the prepared statements that EXECUTE names.
 	executes []string
-	// effects has only the Names that are dropped, and only the Pieces that do not depend on values.
+	// wrapsExecute is set if one of those is run by a statement whose tag leaves out what it changes.
+	wrapsExecute bool
+	// effects has no Pieces, and of Names only the prepared statements that are dropped.
 	effects proxy.Effects
 }
 
@@ -32,8 +34,6 @@ const (
 		1<<sqltext.CmdExplain | 1<<sqltext.CmdDeclare | 1<<sqltext.CmdClose | 1<<sqltext.CmdNotify
 	// countedCommands return rows, or say how many they changed.
 	countedCommands = sqltext.QueriesAndWrites | 1<<sqltext.CmdExecute | 1<<sqltext.CmdFetch | 1<<sqltext.CmdCopy | 1<<sqltext.CmdExplain | 1<<sqltext.CmdCall
-	// borderCommands start or end a transaction.
-	borderCommands sqltext.CommandSet = 1<<sqltext.CmdBegin | 1<<sqltext.CmdCommit | 1<<sqltext.CmdRollback
 	// upkeepCommands are what migrations are made of.
 	upkeepCommands sqltext.CommandSet = 1<<sqltext.CmdCreate | 1<<sqltext.CmdAlter | 1<<sqltext.CmdDrop | 1<<sqltext.CmdTruncate |
 		1<<sqltext.CmdAnalyze | 1<<sqltext.CmdReindex | 1<<sqltext.CmdCluster | 1<<sqltext.CmdRefresh
@@ -58,6 +58,8 @@ func (c *contents) add(t *sqlsyntax.Text) {
 			e.CopyHeader = e.CopyHeader || copiesHeader(t, s)
 		case sqltext.CmdDeclare:
 			e.WorksAtCommit = e.WorksAtCommit || estimate.HoldsCursor(t, s)
+		case sqltext.CmdFetch:
+			c.hasQuery, e.Fetches = true, append(e.Fetches, proxy.Fetch{Index: c.statements, Portal: t.NameAt(s.To - 1)})
 		default:
 			c.hasQuery = c.hasQuery || countedCommands.Has(s.Command)
 		}
@@ -68,6 +70,7 @@ func (c *contents) add(t *sqlsyntax.Text) {
 		}
 		if name := executedName(t, s); name != "" {
 			c.executes = append(c.executes, name)
+			c.wrapsExecute = c.wrapsExecute || s.Command != sqltext.CmdExecute && estimate.Runs(t, s)
 		}
 		c.statements++
 	}
@@ -78,11 +81,6 @@ func (c *contents) complete() {
 	e, single := &c.effects, c.statements == 1
 	e.Plain, e.Opens = single && plainCommands.Has(c.operation), single && c.operation == sqltext.CmdBegin
 	e.Commits, e.Writes = c.outer.Has(sqltext.CmdCommit), c.commands&sqltext.Writes != 0
-	if c.statements > 1 {
-		e.Pieces = []proxy.Piece{{Statements: c.statements}}
-	} else if c.operation == sqltext.CmdCall {
-		e.Pieces = []proxy.Piece{{Statements: 1, Kind: proxy.Alone}}
-	}
 }
 
 // hidesWrite reports whether a statement changes rows that its command tag leaves out.

@@ -99,14 +99,8 @@ func (j *judge) decideWithTime(bound proxy.Values) error {
 		j.decide()
 		return nil
 	}
-	for cursor := range e.Fetched {
-		j.definitions = append(j.definitions, cursor.Declared)
-	}
 	// Planning runs the user's functions, so the other rules come first.
 	if j.weigh(); j.decision.Action != policy.Block {
-		for cursor := range e.Declared {
-			cursor.Declared = j.asDefinition()
-		}
 		if err := j.predict(estimate.Want{Estimate: j.decision.NeedsEstimate, Plan: j.decision.NeedsPlan}); err != nil {
 			return err
 		}

@@ -3,9 +3,7 @@ package guard
 import (
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/pgmoat/pgmoat/internal/estimate"
 	"github.com/pgmoat/pgmoat/internal/eventlog"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/policy"
@@ -19,8 +17,8 @@ func (s *session) setTerms(draft *run, statement *proxy.Statement) *proxy.Refusa
 	if t.Watch, t.Expected = draft.measure.Pace(); d.Action == policy.Throttle {
 		t.Watch, t.Expected = true, s.facts.Predicted
 	}
-	if a.commands.Has(sqltext.CmdPrepare) {
-		t.Effects = a.effectsWithText(s.source)
+	if a.changesNames(s.rules.followsCursors) {
+		t.Effects = a.effectsWithText(s.source, s.rules.followsCursors)
 	}
 	if d.Timeout > 0 && s.hasWork() {
 		t.Timeout, draft.timedBy = d.Timeout, d.TimeoutRule
@@ -34,27 +32,10 @@ func (s *session) setTerms(draft *run, statement *proxy.Statement) *proxy.Refusa
 	return s.setMaxima(draft, statement)
 }
 
-// decideLimits decides about a FETCH without fetching a plan, and without a word in any log or baseline.
-func (j *judge) decideLimits() {
-	e := &j.estimator
-	defer e.End()
-	j.facts.Commands |= e.Begin(&estimate.Message{Work: &j.analysis.work}, &j.rules.estimates)
-	for cursor := range e.Fetched {
-		j.definitions = append(j.definitions, cursor.Declared)
-	}
-	_ = e.Predict(estimate.Want{}, &j.estimate) // only a probe can be cancelled
-	j.rules.Policy.DecideLimits(&j.facts, j.definitions, &j.decision)
-}
-
 func (s *session) setMaxima(draft *run, statement *proxy.Statement) *proxy.Refusal {
 	a, t := s.analysis, &draft.terms
-	uncounted, writes := a.uncounted || a.unreadable != nil, a.effects.Writes
-	for _, name := range a.executes {
-		if prepared, _ := s.prepared(name); prepared != nil {
-			uncounted = uncounted || prepared.uncounted || prepared.effects.Writes && a.outer&(1<<sqltext.CmdExplain|1<<sqltext.CmdCreate) != 0
-			writes = writes || prepared.effects.Writes
-		}
-	}
+	writes := (a.commands|s.named.commands)&sqltext.Writes != 0
+	uncounted := a.uncounted || s.named.uncounted || a.wrapsExecute && writes
 	for _, bound := range s.decision.Bounds {
 		if rule := bound.Rule; a.unreadable != nil || uncounted && rule.MaxRowsChanged > 0 {
 			if refusal := s.excess(draft, statement, bound, proxy.Uncounted); refusal != nil {
@@ -71,15 +52,12 @@ func (s *session) setMaxima(draft *run, statement *proxy.Statement) *proxy.Refus
 		return nil
 	}
 	t.Counted, draft.bounds = true, s.decision.Bounds
-	if cursor := s.estimate.Fetches; cursor != nil {
-		t.Cursor = &cursor.Fetched
-	}
 	if writes != t.Writes {
 		t.Effects = new(*t.Effects)
 		t.Writes = writes
 	}
-	if t.Limits != (proxy.Amounts{}) && a.statements > 1 && a.outer&borderCommands != 0 {
-		return s.cutAtBorders(draft)
+	if t.Limits != (proxy.Amounts{}) && (a.statements > 1 || a.operation == sqltext.CmdCall) {
+		return s.cutInPieces(draft, statement)
 	}
 	return nil
 }
@@ -87,43 +65,6 @@ func (s *session) setMaxima(draft *run, statement *proxy.Statement) *proxy.Refus
 func (s *session) refuse(refusal *proxy.Refusal) *proxy.Refusal {
 	s.guard.verdicts[policy.Block].Add(1)
 	refusal.Begin = s.analysis.begin(s.source.sql)
-	return refusal
-}
-
-// cutAtBorders finds the pieces of a Query that starts or ends transactions.
-func (s *session) cutAtBorders(draft *run) *proxy.Refusal {
-	var pieces []proxy.Piece
-	_ = lexed(s.source, func(scratch *scratch) { // it has been read before
-		t := &scratch.text
-		raw := t.Unconvert(s.source.sql, s.source.dialect.Encoding)
-		for _, statement := range t.Statements() {
-			piece := proxy.Piece{End: raw(t.Tokens[min(statement.To, len(t.Tokens)-1)].End), Statements: 1}
-			switch last := len(pieces) - 1; {
-			case statement.Command == sqltext.CmdBegin:
-				piece.Kind = proxy.Beginning
-			case borderCommands.Has(statement.Command):
-				piece.Kind = proxy.Ending
-			case last >= 0 && pieces[last].Kind == proxy.Work:
-				piece.Statements, pieces = pieces[last].Statements+1, pieces[:last]
-			}
-			pieces = append(pieces, piece)
-		}
-	})
-	draft.terms.Effects = new(*draft.terms.Effects)
-	draft.terms.Pieces = pieces
-	// The server runs nothing of a Query with a syntax error, so no piece may commit before one.
-	if !slices.ContainsFunc(pieces[:len(pieces)-1], func(p proxy.Piece) bool { return p.Kind == proxy.Ending }) {
-		return nil
-	}
-	const patience, syntaxError = 5 * time.Second, "42601"
-	s.wire.StepAside()
-	if parses, err := s.guard.parser.Parses(s.source.decoded(new([]byte)).sql, time.Now().Add(patience)); parses || err != nil {
-		return nil
-	}
-	e := s.lateEvent(draft, &proxy.Statement{Text: s.source.sql}, eventlog.QueryRefused, "refused a script that does not parse", s.decision.Bounds[0].Rule)
-	defer s.guard.Emit(e)
-	refusal := deny(e, syntaxError, "syntax error in a script with several transactions, under the limits of policy rule %q", e.Rule)
-	refusal.Hint = "Send each transaction by itself, to get the server's own answer."
 	return refusal
 }
 

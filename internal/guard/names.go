@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"unsafe"
 
+	"github.com/pgmoat/pgmoat/internal/estimate"
 	"github.com/pgmoat/pgmoat/internal/sqlsyntax"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 	"github.com/pgmoat/pgmoat/proxy"
@@ -36,7 +37,7 @@ func droppedNames(t *sqlsyntax.Text, index int, statement sqltext.Statement) (ch
 	return change, change.Name != ""
 }
 
-// preparedText is one text with PREPARE in it, and what it does to names.
+// preparedText is one text with PREPARE or DECLARE in it, and what it does to names.
 type preparedText struct {
 	sql     string
 	dialect sqltext.Dialect
@@ -48,44 +49,57 @@ func (a *analysis) longestPrepared() int { return len(a.key) + 256 }
 
 // preparedBytes is the most memory that a.prepared may hold.
 func (a *analysis) preparedBytes() int {
-	if !a.commands.Has(sqltext.CmdPrepare) {
+	if !a.changesNames(true) {
 		return 0
 	}
-	return 2*a.longestPrepared() + a.statements*int(unsafe.Sizeof(proxy.NameChange{})+unsafe.Sizeof(proxy.Statement{}))
+	return 2*a.longestPrepared() + a.statements*int(unsafe.Sizeof(proxy.NameChange{})+2*unsafe.Sizeof(proxy.Statement{}))
 }
 
-// effectsWithText returns a.effects with each PREPARE added. Those hold values, so
-// they serve again only for the very same text, as each connection of a pool sends it.
-func (a *analysis) effectsWithText(in source) *proxy.Effects {
+// changesNames reports whether the text needs [analysis.effectsWithText].
+func (a *analysis) changesNames(cursorsToo bool) bool {
+	return a.outer.Has(sqltext.CmdPrepare) || cursorsToo && a.outer&(1<<sqltext.CmdDeclare|1<<sqltext.CmdClose|1<<sqltext.CmdDiscard) != 0
+}
+
+// effectsWithText returns a.effects with each PREPARE added, and perhaps each change to a cursor. Those
+// hold values, so they serve again only for the very same text, as each connection of a pool sends it.
+func (a *analysis) effectsWithText(in source, cursorsToo bool) *proxy.Effects {
 	if kept := a.prepared.Load(); kept != nil && kept.sql == string(in.sql) && kept.dialect == in.dialect {
 		return &kept.effects
 	}
-	fresh := &preparedText{dialect: in.dialect, effects: a.effects}
-	if fresh.effects.Names = nameChangesWithText(in); len(in.sql) <= a.longestPrepared() {
+	fresh, index := &preparedText{dialect: in.dialect, effects: a.effects}, 0
+	fresh.effects.Names = nil
+	for chunk := range in.chunks {
+		_ = lexed(chunk, func(s *scratch) { // it has been read before
+			for _, statement := range s.text.Statements() {
+				fresh.effects.Names = appendNameChanges(fresh.effects.Names, &s.text, index, statement, cursorsToo)
+				index++
+			}
+		})
+	}
+	if len(in.sql) <= a.longestPrepared() {
 		fresh.sql = string(in.sql)
 		a.prepared.Store(fresh)
 	}
 	return &fresh.effects
 }
 
-func nameChangesWithText(in source) (changes []proxy.NameChange) {
-	index := 0
-	for chunk := range in.chunks {
-		_ = lexed(chunk, func(s *scratch) { // it has been read before
-			t := &s.text
-			for _, statement := range t.Statements() {
-				if change, drops := droppedNames(t, index, statement); drops {
-					changes = append(changes, change)
-				}
-				if statement.Command == sqltext.CmdPrepare && t.At(statement.From+1).IsName() {
-					changes = append(changes, proxy.NameChange{Index: index, Name: t.NameAt(statement.From + 1), Statement: &proxy.Statement{
-						Text:     bytes.Clone(t.SQL[t.Tokens[statement.From].Start:t.Tokens[statement.To-1].End]),
-						Settings: proxy.Settings{Encoding: "UTF8", BackslashEscapes: in.dialect.BackslashEscapes},
-					}})
-				}
-				index++
-			}
-		})
+func appendNameChanges(changes []proxy.NameChange, t *sqlsyntax.Text, index int, s sqltext.Statement, cursorsToo bool) []proxy.NameChange {
+	if change, drops := droppedNames(t, index, s); drops {
+		changes = append(changes, change)
 	}
-	return changes
+	change, all := proxy.NameChange{Index: index, Cursor: s.Command != sqltext.CmdPrepare}, t.Tokens[s.To-1].Is(sqltext.KwAll)
+	switch {
+	case change.Cursor && !cursorsToo:
+		return changes
+	case (s.Command == sqltext.CmdPrepare || s.Command == sqltext.CmdDeclare) && s.Inner > 0 && t.At(s.From+1).IsName():
+		settings, start := proxy.Settings{Encoding: "UTF8", BackslashEscapes: t.Dialect.BackslashEscapes}, t.Tokens[s.From].Start
+		text := bytes.Clone(t.SQL[start:t.Tokens[s.To-1].End])
+		change.Name, change.Held = t.NameAt(s.From+1), estimate.HoldsCursor(t, s)
+		change.Statement = &proxy.Statement{Text: text, Settings: settings, Query: &proxy.Statement{Text: text[t.Tokens[s.Inner].Start-start:], Settings: settings}}
+	case s.Command == sqltext.CmdClose && !all:
+		change.Name = t.NameAt(s.To - 1)
+	case s.Command != sqltext.CmdClose && (s.Command != sqltext.CmdDiscard || !all):
+		return changes
+	}
+	return append(changes, change)
 }

@@ -28,6 +28,8 @@ type Rules struct {
 	// timingModel is nil unless the policy names one.
 	timingModel *timing.Model
 	estimates   estimate.Settings
+	// followsCursors is set if a rule limits statements that it lets run, so that a FETCH depends on its DECLARE.
+	followsCursors bool
 	// watchesValues is set if a rule limits a column's value.
 	watchesValues bool
 

@@ -53,8 +53,8 @@ func runOf(r proxy.Run) *run {
 	return ours
 }
 
-// sharedRuns is how many an analysis keeps: one for each of a few roles.
-const sharedRuns = 4
+// sharedRuns is how many an analysis keeps: those of a Parse and a Bind, for each of a few roles.
+const sharedRuns = 8
 
 // keep returns a lasting run like the draft, whose slices are on loan. Most often one exists already.
 func (a *analysis) keep(draft *run) *run {
@@ -78,10 +78,5 @@ func (a *analysis) keep(draft *run) *run {
 	return r
 }
 
-// unlogged returns the run that stands for a Parse about which there is nothing to say.
-func (a *analysis) unlogged() *run {
-	if a.parsed.Load() == nil {
-		a.parsed.Store(&run{common: common{analysis: a}})
-	}
-	return a.parsed.Load()
-}
+// unlogged returns a run that stands for nothing but the analysis.
+func (a *analysis) unlogged() *run { return a.keep(&run{common: common{analysis: a}}) }

@@ -20,6 +20,8 @@ type session struct {
 	client  *proxy.Client
 	wire    proxy.Wire
 	tracked *behaviour.Client
+	// named is what the statement in hand runs under names.
+	named named
 }
 
 func (s *session) Ambiguous(text []byte) bool { return sqltext.DependsOnDialect(text) }
@@ -50,14 +52,15 @@ func (s *session) Parse(statement *proxy.Statement) *proxy.Refusal {
 	if s.decide(); s.decision.Action == policy.Block {
 		return s.block()
 	}
-	statement.Parsed = s.analysis.unlogged()
+	draft := run{common: common{rules: s.rules, analysis: s.analysis}}
+	if d := &s.decision; d.Timeout > 0 && s.hasWork() {
+		draft.terms.Timeout, draft.timedBy = max(d.Timeout, d.TimeoutRule.MinPredictedTime), d.TimeoutRule
+	}
 	// It is logged now because an attack often fails here, and is never bound.
 	if slices.ContainsFunc(s.decision.Matches, isNoThrottle) {
-		statement.Parsed = &run{
-			common:     common{analysis: s.analysis},
-			particular: &particular{events: []*eventlog.Event{s.log(s.matchToLog())}, matches: len(s.decision.Matches)},
-		}
+		draft.particular = &particular{events: []*eventlog.Event{s.log(s.matchToLog())}, matches: len(s.decision.Matches)}
 	}
+	statement.Parsed = s.analysis.keep(&draft)
 	return nil
 }
 
@@ -67,10 +70,8 @@ func (s *session) Bind(statement *proxy.Statement, values proxy.Values) (proxy.R
 	s.readStatement(statement)
 	s.running = false
 	var draft run
-	if len(s.analysis.executes) > 0 {
-		if refusal := s.readExecuted(statement); refusal != nil {
-			return nil, refusal
-		}
+	if refusal := s.readNamed(statement); refusal != nil {
+		return nil, refusal
 	}
 	s.observe(statement, values)
 	if s.decideWithTime(values) != nil {
@@ -128,49 +129,12 @@ func (s *session) Resume(portal string) (proxy.Run, *proxy.Statement) {
 	statement := &proxy.Statement{Text: []byte(`FETCH ALL FROM "` + strings.ReplaceAll(portal, `"`, `""`) + `"`), Settings: proxy.Settings{Encoding: "UTF8"}}
 	s.readStatement(statement)
 	s.facts.Behaviour = nil
-	s.decideLimits()
+	_ = s.readNamed(statement) // the server refuses to declare an EXECUTE or a write
+	s.rules.Policy.DecideLimits(&s.facts, s.definitions, &s.decision)
+	s.estimate, s.named = estimate.Estimate{}, named{}
 	var draft run
 	_ = s.setTerms(&draft, statement) // only writes and scripts are refused
 	return s.analysis.keep(&draft), statement
-}
-
-// readExecuted applies today's rules to the statements that EXECUTE names, and notes their facts.
-func (s *session) readExecuted(statement *proxy.Statement) *proxy.Refusal {
-	own, definitions := s.analysis, s.definitions
-	s.facts.Behaviour, s.definitions = nil, nil
-	for _, name := range own.executes {
-		if prepared := s.wire.Prepared(name); prepared != nil {
-			s.readStatement(prepared)
-			if prepared.Parsed == nil {
-				prepared.Parsed = s.analysis.unlogged()
-			}
-			if s.decide(); s.decision.Action == policy.Block {
-				refusal := s.block()
-				refusal.Begin = leadingBegin(statement.Text)
-				return refusal
-			}
-			definitions = append(definitions, s.asDefinition())
-		}
-	}
-	s.read(sourceOf(statement), own)
-	s.definitions = definitions
-	return nil
-}
-
-// prepared returns nil for a name that is unknown. readExecuted has just read the others.
-func (s *session) prepared(name string) (*analysis, *proxy.Statement) {
-	if statement := s.wire.Prepared(name); statement != nil && statement.Parsed != nil {
-		return runOf(statement.Parsed).analysis, statement
-	}
-	return nil, nil
-}
-
-func (s *session) preparedMessage(name string) estimate.Message {
-	a, statement := s.prepared(name)
-	if a == nil {
-		return estimate.Message{}
-	}
-	return estimate.Message{Work: &a.work, SQL: statement.Text, Dialect: sourceOf(statement).dialect}
 }
 
 func isNoThrottle(m policy.Match) bool { return m.Rule.Action != policy.Throttle }

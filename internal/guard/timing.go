@@ -14,6 +14,7 @@ func (r *Rules) loadTiming() (err error) {
 	r.estimates.Timing = r.Policy.Timing
 	t := &r.estimates.Thresholds
 	for _, rule := range r.Policy.Rules {
+		r.followsCursors = r.followsCursors || rule.Action == policy.Throttle || rule.Timeout > 0 || rule.Maxima != policy.Maxima{} || !rule.BuiltIn && rule.ReadsEstimate()
 		// A built-in rule that only logs makes do with the history.
 		if rule.ReadsEstimate() && (!rule.BuiltIn || rule.Action > policy.Log) {
 			t.Time, t.Cost, t.Rows = lowest(t.Time, rule.MinPredictedTime), lowest(t.Cost, rule.MinPlanCost), lowest(t.Rows, rule.MinPlanRows)

@@ -59,9 +59,8 @@ type script struct {
 	queried        bool
 	// tidy ends each batch before a Query or FunctionCall. Inside one, those leave
 	// PostgreSQL 18 in a state in which its own next answer is an internal error.
-	tidy bool
-	// single puts one statement in each Query.
-	single bool
+	tidy    bool
+	limited bool
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -98,8 +97,12 @@ func (s *script) query() {
 	s.endBatchIfTidy()
 	s.queried = true
 	parts := []string{pick(s.random, statements...)}
-	for s.random.IntN(4) == 0 && !s.single {
+	for s.random.IntN(4) == 0 {
 		parts = append(parts, pick(s.random, statements...))
+	}
+	// Under limits, a script that does not parse or that changes how its strings are read may be refused.
+	if s.limited && slices.ContainsFunc(parts, func(sql string) bool { return sql == "nonsense" || strings.Contains(sql, "conforming") }) {
+		parts = parts[:1]
 	}
 	switch sql := strings.Join(parts, "; "); {
 	case !strings.Contains(sql, "TRUNCATE"):
@@ -137,10 +140,13 @@ func (s *script) copyIn() {
 	}
 }
 
-func newScript(seed uint64, tidy, single bool) *script {
-	s := &script{random: rand.New(rand.NewPCG(seed, 0)), tidy: tidy, single: single}
+func newScript(seed uint64, tidy, limited bool) *script {
+	s := &script{random: rand.New(rand.NewPCG(seed, 0)), tidy: tidy, limited: limited}
 	for range 1 + s.random.IntN(12) {
 		name, portal := pick(s.random, "", "", "a", "b"), pick(s.random, "", "", "p")
+		if limited && portal == "p" {
+			portal = "q" // under limits, a FETCH from a write's portal is refused
+		}
 		switch s.random.IntN(16) {
 		case 0, 1, 2:
 			s.query()

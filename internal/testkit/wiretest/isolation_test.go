@@ -96,6 +96,19 @@ func TestAWaitForALockDoesNotMakeALookupSlow(t *testing.T) {
 	}
 }
 
+func TestAWriteByKeyIsTakenForALookupWhereThereIsNoProbe(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, "rules: [{name: slow, when: {min_predicted_time: 200ms}, action: block}]")
+	holder, waiter := dialRaw(t, s.directURL()), s.raw()
+	for range 4 {
+		holder.do("BEGIN; SELECT FROM users FOR UPDATE", "BEGIN SELECT_2 ready:T")
+		waiter.send(run("SELECT 1"), run(stuckUpdate), syncUp)
+		s.awaitRunningFor("stuck", "300ms")
+		holder.do("COMMIT", "COMMIT ready:I")
+		want(t, "the waiter", waiter.finish(), "SELECT_1 UPDATE_1 ready:I")
+	}
+}
+
 // awaitRunningFor waits until a statement that holds text has run for an interval.
 func (s *stack) awaitRunningFor(text, interval string) {
 	s.t.Helper()
@@ -112,8 +125,10 @@ func TestAQueueGivesWayToTheHolderOfALock(t *testing.T) {
 		hold, release []message
 		stuck         string
 	}{
-		"a row":            {[]message{query("BEGIN; " + rowLock)}, []message{query(update + "; COMMIT")}, waitsForRow},
-		"serializable":     {[]message{query("BEGIN ISOLATION LEVEL SERIALIZABLE; " + rowLock)}, []message{query(update + "; COMMIT")}, waitsForRow},
+		"a row":        {[]message{query("BEGIN; " + rowLock)}, []message{query(update + "; COMMIT")}, waitsForRow},
+		"serializable": {[]message{query("BEGIN ISOLATION LEVEL SERIALIZABLE; " + rowLock)}, []message{query(update + "; COMMIT")}, waitsForRow},
+		"a deferrable reader": {[]message{query("BEGIN ISOLATION LEVEL SERIALIZABLE; INSERT INTO notes VALUES (1)")}, []message{query(update + "; COMMIT")},
+			"BEGIN ISOLATION LEVEL SERIALIZABLE READ ONLY DEFERRABLE; SELECT 1 stuck FROM notes; COMMIT; " + update},
 		"a table":          {[]message{query("BEGIN ISOLATION LEVEL REPEATABLE READ; LOCK users")}, []message{query(update + "; COMMIT")}, waitsForRow},
 		"an open batch":    {append(run(rowLock), flush), append(run(update), syncUp), waitsForRow},
 		"an advisory lock": {[]message{query("SELECT pg_advisory_lock(1)")}, []message{query(update + "; SELECT pg_advisory_unlock(1)")}, "SELECT pg_advisory_xact_lock(1) stuck; " + update},
@@ -139,12 +154,16 @@ func TestAQueuedClientIsNotIdle(t *testing.T) {
 	t.Parallel()
 	s := newStack(t, throttleUpdates("concurrency: 1, max_wait: 10m"))
 	finish := s.occupy()
-	inside, outside := s.raw(), s.raw()
+	inside, outside, prepared := s.raw(), s.raw(), s.raw()
+	prepared.do("SET statement_timeout = '2s'", "SET ready:I")
+	prepared.send(parse("", update), flush).expect("ParseComplete")
+	prepared.send(bind(""), execute, syncUp)
 	inside.send(query("SET idle_in_transaction_session_timeout = '2s'; BEGIN; SELECT 1"), query(update+"; COMMIT")).finish()
 	outside.send(query("SET idle_session_timeout = '2s'"), query(update)).finish()
 	s.awaitRunningFor("stuck", "3s")
 	finish()
 	want(t, "in a transaction", inside.finish(), "NOTICE UPDATE_1 COMMIT ready:I")
+	want(t, "after its Parse", prepared.finish(), "NOTICE UPDATE_1 ready:I")
 	want(t, "outside one", outside.finish(), "NOTICE UPDATE_1 ready:I")
 }
 

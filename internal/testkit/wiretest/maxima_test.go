@@ -6,6 +6,9 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest"
+	"github.com/pgmoat/pgmoat/internal/testkit/pgtest/pgtesting"
 )
 
 const maxima = "rules: [{name: injection, enabled: false}, {name: cap, when: {user: ['*']}, max_rows: 5, max_bytes: 2kB, max_rows_changed: 3}]"
@@ -55,6 +58,11 @@ func TestNothingOverALimitIsReturnedWholeOrCommitted(t *testing.T) {
 		"EXPLAIN ANALYZE":        {[]any{query("EXPLAIN ANALYZE " + all)}, stopped},
 		"DO":                     {[]any{query("DO 'BEGIN " + all + "; END'")}, stopped},
 		"TRUNCATE":               {[]any{query("TRUNCATE notes")}, stopped},
+		"EXECUTE under EXPLAIN":  {[]any{query("PREPARE p AS " + all + "; EXPLAIN ANALYZE EXECUTE p")}, stopped},
+		"a Bind of a PREPARE":    {[]any{run("PREPARE p AS " + all), bind("p"), execute, syncUp}, "PREPARE " + stopped},
+		"EXECUTE of an EXECUTE":  {[]any{parse("a", "WITH w AS ("+all+") SELECT 1"), parse("b", "EXECUTE a"), run("EXECUTE b"), syncUp}, stopped},
+		"MOVE in a write":        {[]any{parse("", all+" RETURNING n"), &pgproto3.Bind{DestinationPortal: "p"}, run("MOVE ALL IN p"), syncUp}, stopped},
+		"FETCH from a portal":    {[]any{parse("", "TABLE notes"), &pgproto3.Bind{DestinationPortal: "p"}, run("FETCH 3 p"), run("FETCH 3 p"), syncUp}, "FETCH_3 " + stopped},
 		"a suspended write":      {[]any{parse("", all+" RETURNING n"), bind(""), &pgproto3.Execute{MaxRows: 1}, syncUp}, stopped},
 	} {
 		client := s.raw()
@@ -65,6 +73,42 @@ func TestNothingOverALimitIsReturnedWholeOrCommitted(t *testing.T) {
 		client.conn.Close()
 	}
 	wantText(t, s.AwaitEvent("event.action", "query-blocked", "error.code", "54000", "db.query.text", "TABLE notes").Get("message"), "more than 5 rows")
+}
+
+func TestNothingRunsBehindAStoppedStatement(t *testing.T) {
+	t.Parallel()
+	s := newCappedStack(t, maxima)
+	c := s.raw()
+	c.do("BEGIN; SAVEPOINT a", "BEGIN SAVEPOINT ready:T")
+	c.do("UPDATE notes SET n = 0; RELEASE a; SAVEPOINT a; SELECT pg_advisory_lock(1)", "ERROR:54000 ready:E")
+	c.do("ROLLBACK TO a; COMMIT", "ROLLBACK COMMIT ready:I")
+	want(t, "a batch", c.send(run("TABLE notes"), run("SELECT pg_advisory_lock(1)"), syncUp).finish(), "ERROR:54000 ready:I")
+	want(t, "the data, and the lock", s.direct("SELECT sum(n) || ' ' || pg_try_advisory_lock(1) FROM notes"), "55 true")
+	c.do(`SET standard_conforming_strings = off; SELECT 'a\'; SELECT 1 --'`, "SET ERROR:0A000 ready:I")
+}
+
+func TestACursorStaysUnderTheLimitsOfItsTable(t *testing.T) {
+	t.Parallel()
+	c := newCappedStack(t, "rules: [{name: injection, enabled: false}, {name: cap, when: {table: [notes]}, max_rows: 5}]").raw()
+	c.send(query(strings.Repeat("SELECT 1;", 300) + "DECLARE c CURSOR WITH HOLD FOR TABLE notes")).finish()
+	c.do("FETCH 3 c", "FETCH_3 ready:I")
+	c.do("SELECT 1/0; CLOSE c", "ERROR:22012 ready:I")
+	c.do("DECLARE c CURSOR WITH HOLD FOR SELECT 1", "ERROR:42P03 ready:I")
+	c.do("FETCH 3 c", "ERROR:54000 ready:I")
+	c.do("CLOSE c; DECLARE c CURSOR WITH HOLD FOR SELECT generate_series(1, 9)", "CLOSE_CURSOR DECLARE_CURSOR ready:I")
+	c.do("FETCH ALL c", "FETCH_9 ready:I")
+}
+
+// PgBouncer gives the server connection away at a ReadyForQuery, even if it has passed on the start of the next batch.
+func TestAPoolerNeverSeesABatchWhoseSyncIsKeptBack(t *testing.T) {
+	t.Parallel()
+	server := pgtesting.Shared(t)
+	pool := pgtesting.PgBouncer(t, server, pgtest.BouncerOptions{Settings: map[string]string{"pool_mode": "transaction"}})
+	c := newStackOn(t, server, pool.Addr, strings.Replace(maxima, "max_rows: 5, max_bytes: 2kB", "timeout: 1m", 1)).raw()
+	c.send(run("SELECT 1"), syncUp, run("INSERT INTO notes SELECT generate_series(1, 9) FROM pg_sleep(0.3)"), syncUp)
+	want(t, "under a limit", c.finish()+" "+c.finish(), "SELECT_1 ready:I ERROR:54000 ready:I")
+	c.send(parse("", "SHOW port"), syncUp, run("SELECT pg_sleep(0.3)"), run("ANALYZE notes"), syncUp)
+	want(t, "under a timeout", c.finish()+" "+c.finish(), "ready:I SELECT_1 ANALYZE ready:I")
 }
 
 func TestAStoppedBatchIsReportedBeforeItsSync(t *testing.T) {
@@ -85,6 +129,10 @@ func TestWithinItsLimitsAQueryGetsWhatItWouldDirectly(t *testing.T) {
 		"COPY (TABLE notes LIMIT 5) TO STDOUT (FORMAT binary)", one, one + "; SELECT 1/0", "INSERT INTO once VALUES (1), (1)", "EXPLAIN DELETE FROM notes",
 		"BEGIN; " + one + "; COMMIT; SELECT 1", one + "; BEGIN; SELECT 2", "SAVEPOINT s; SELECT 1/0; ROLLBACK TO s", "SELECT 1", "ROLLBACK TO s; SELECT 3; ROLLBACK",
 		"BEGIN; INSERT INTO once VALUES (1), (1); COMMIT; SELECT 4", "BEGIN; " + one + "; COMMIT; SELEC 5", "SELECT sum(n) FROM notes; -- the end",
+		"BEGIN; " + one + "; SELEC 6", "SELECT 1; SELEC 7", "UPDATE notes SET n = 0 WHERE n = 5; SAVEPOINT a", "SELECT 1; COMMIT AND CHAIN",
+		"UPDATE notes SET n = 0 WHERE n = 6; COMMIT", "UPDATE notes SET n = 0 WHERE n = 7; ROLLBACK; SELECT 8", "SELECT FROM notes WHERE n = 0",
+		"DECLARE c CURSOR FOR TABLE notes; DECLARE d CURSOR FOR TABLE notes; FETCH 4 c; FETCH 4 d; TABLE notes LIMIT 4",
+		"DECLARE c CURSOR FOR TABLE notes; FETCH 4 c; CLOSE c; DECLARE c CURSOR FOR TABLE notes; FETCH 4 c",
 	} {
 		want(t, sql, guarded.send(query(sql)).finish(), plain.send(query(sql)).finish())
 	}

@@ -65,7 +65,8 @@ func TestATimeoutReachesWorkWhereverItRuns(t *testing.T) {
 	portal := []message{query("BEGIN"), parse("slow", slow), parse("quick", "SHOW port"), bindPortal("slow"), syncUp, query("SAVEPOINT s")}
 	resume := []message{syncUp, query("ROLLBACK TO s"), &pgproto3.Execute{Portal: "p"}, syncUp}
 	s := newStack(t, "rules: [{name: injection, enabled: false}, {name: short, when: {user: ['*']}, unless: {statement: [show]}, timeout: 2s}]")
-	s.direct("CREATE PROCEDURE pause() LANGUAGE sql AS 'SELECT pg_sleep(600)'; CREATE TABLE scratch (n int)")
+	s.direct("CREATE PROCEDURE pause() LANGUAGE sql AS 'SELECT pg_sleep(600)'; CREATE TABLE scratch (n int); CREATE TABLE locked (n int)")
+	dialRaw(t, s.directURL()).do("BEGIN; LOCK locked", "BEGIN LOCK_TABLE ready:T")
 	clients := map[string]*rawClient{}
 	for name, parts := range map[string][]any{
 		"after TRUNCATE":            {query("TRUNCATE scratch; " + slow)},
@@ -78,6 +79,7 @@ func TestATimeoutReachesWorkWhereverItRuns(t *testing.T) {
 		"behind an untimed one":     {run("SHOW port"), run(slow), syncUp},
 		"after a failed Bind":       {portal, bindPortal("quick"), resume},
 		"after a skipped Close":     {portal, parse("", "nonsense"), &pgproto3.Close{ObjectType: 'P', Name: "p"}, resume},
+		"a Parse by itself":         {parse("", "TABLE locked"), syncUp},
 		"a cursor as a portal":      {query("BEGIN; DECLARE p CURSOR FOR SELECT pg_sleep(600)"), &pgproto3.Execute{Portal: "p"}, syncUp},
 	} {
 		clients[name] = s.raw().send(parts...)

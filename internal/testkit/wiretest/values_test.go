@@ -29,6 +29,7 @@ func TestAnUnusualValueIsProbedAndAnOrdinaryOneIsNot(t *testing.T) {
 		heavy    []any
 	}{
 		{"id BETWEEN $1 AND $2", func(n int) []any { return []any{n * 400, n*400 + random.IntN(50)} }, []any{1, 45000}},
+		{"id >= $1 AND tenant >= 0 AND id < $2", func(n int) []any { return []any{n * 400, n*400 + random.IntN(50)} }, []any{1, 39000}},
 		{"id > $1", func(n int) []any { return []any{49900 + n} }, []any{10000}},
 		{"id > 0 ORDER BY id LIMIT $1", func(n int) []any { return []any{n} }, []any{45000}},
 		{"kind = $1", func(int) []any { return []any{"rare"} }, []any{"common"}},
@@ -59,6 +60,20 @@ func TestAnUnusualValueIsProbedAndAnOrdinaryOneIsNot(t *testing.T) {
 			}
 			want(t, c.where+": probes", probes()-known, 2)
 		}
+	}
+}
+
+func TestNullIsAnUnusualValue(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, blockWide)
+	s.direct(bigTable)
+	conn := s.connect()
+	for _, sql := range []string{"SELECT id FROM big LIMIT $1", "SELECT id FROM big WHERE $1::int IS NULL OR id = $1"} {
+		for n := range 40 {
+			mustExec(t, conn, sql, n)
+		}
+		_, err := conn.Exec(t.Context(), sql, nil)
+		wantError(t, err, "42501", "wide")
 	}
 }
 
