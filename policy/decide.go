@@ -20,6 +20,8 @@ type Decision struct {
 	// Timeout, if not 0, is how long the statement may run, by TimeoutRule.
 	Timeout     time.Duration
 	TimeoutRule *Rule
+	// WouldTime is the rule with the shortest timeout among those that only monitor.
+	WouldTime *Rule
 	// Overruns holds the enforced throttles that would have matched but for the
 	// prediction. A statement that runs for longer than a rule's MinPredictedTime
 	// takes one of its slots, and is charged to its budget.
@@ -177,6 +179,8 @@ func (p *Policy) apply(r *Rule, f *Facts, d *Decision, inherited bool) {
 	enforced := p.Mode == Enforce && r.Mode == Enforce && !d.Exempt
 	if enforced {
 		r.limitRunTime(f, estimate, d)
+	} else if r.Timeout > 0 && r.when.plan(f) != False && r.times(f, estimate) && (d.WouldTime == nil || r.Timeout < d.WouldTime.Timeout) {
+		d.WouldTime = r
 	}
 	if bound := (Match{Rule: r, Enforced: enforced}); r.Maxima != (Maxima{}) && r.when.plan(f) != False && !slices.Contains(d.Bounds, bound) {
 		d.Bounds = append(d.Bounds, bound)

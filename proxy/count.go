@@ -39,10 +39,13 @@ func over(amount, limit int64) bool { return limit > 0 && amount > limit }
 
 func (b *backend) countTag(run *owed, tag []byte, rows int64) Breach {
 	switch command, _, _ := bytes.Cut(tag, []byte(" ")); string(command) {
-	case "INSERT", "UPDATE", "DELETE", "MERGE", "COPY":
-		if !b.copyingOut {
-			b.current.Most.Changed = max(b.current.Most.Changed, rows)
+	case "COPY":
+		if b.copyingOut || !run.terms.Writes {
+			break
 		}
+		fallthrough
+	case "INSERT", "UPDATE", "DELETE", "MERGE":
+		b.current.Most.Changed = max(b.current.Most.Changed, rows)
 	}
 	if over(b.current.Most.Changed, run.terms.Limits.Changed) {
 		return TooManyChanged

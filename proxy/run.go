@@ -18,6 +18,8 @@ type Terms struct {
 	Expected time.Duration
 	// Watch asks for an exact time even in a pipeline, at the cost of a Flush.
 	Watch bool
+	// KeepsText asks for the statement in Finish, even that of a Query.
+	KeepsText bool
 	// Counted asks for the Outcome's Most, and for Limits to be enforced.
 	Counted bool
 	// Limits are those above 0.
@@ -25,8 +27,8 @@ type Terms struct {
 	*Effects
 }
 
-// Guarded reports whether the run can break its terms.
-func (t *Terms) Guarded() bool { return t.Timeout > 0 || t.Counted }
+// Guarded reports whether the run may yet be the subject of an event.
+func (t *Terms) Guarded() bool { return t.Timeout > 0 || t.Counted || t.KeepsText }
 
 func (t *Terms) limited() bool { return t.Limits != Amounts{} }
 

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/pgmoat/pgmoat/internal/estimate"
@@ -52,9 +53,10 @@ func (c *contents) add(t *sqlsyntax.Text) {
 		switch s.Command {
 		case sqltext.CmdDo:
 			c.hasQuery = c.hasQuery || inCode&upkeepCommands == 0 || inCode&sqltext.Writes != 0
-			c.uncounted = c.uncounted || !complete || inCode&(sqltext.Writes|1<<sqltext.CmdTruncate) != 0
+			c.uncounted = c.uncounted || !complete || inCode&(sqltext.Writes|1<<sqltext.CmdTruncate|1<<sqltext.CmdCopy) != 0
 		case sqltext.CmdCopy:
 			e.ReadsCopyData = e.ReadsCopyData || estimate.CopiesFromClient(t, s)
+			e.Writes = e.Writes || s.Inner == 0 && slices.ContainsFunc(t.Tokens[s.From:s.To], func(token sqltext.Token) bool { return token.Is(sqltext.KwFrom) })
 			e.CopyHeader = e.CopyHeader || copiesHeader(t, s)
 		case sqltext.CmdDeclare:
 			e.WorksAtCommit = e.WorksAtCommit || estimate.HoldsCursor(t, s)
@@ -80,7 +82,7 @@ func (c *contents) add(t *sqlsyntax.Text) {
 func (c *contents) complete() {
 	e, single := &c.effects, c.statements == 1
 	e.Plain, e.Opens = single && plainCommands.Has(c.operation), single && c.operation == sqltext.CmdBegin
-	e.Commits, e.Writes = c.outer.Has(sqltext.CmdCommit), c.commands&sqltext.Writes != 0
+	e.Commits, e.Writes = c.outer.Has(sqltext.CmdCommit), e.Writes || c.commands&sqltext.Writes != 0
 }
 
 // hidesWrite reports whether a statement changes rows that its command tag leaves out.

@@ -64,6 +64,7 @@ func (g *Guard) Replace(rules *Rules) {
 	g.predictor.Configure(int64(rules.Policy.Limits.History), rules.timingModel)
 	g.tracker.Configure(rules.Policy.Behaviour)
 	g.rules.Store(rules)
+	g.throttles.Configure(rules.Policy)
 }
 
 // Emit logs an event, under the rules in force unless it names others.

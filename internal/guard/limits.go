@@ -23,6 +23,7 @@ func (s *session) setTerms(draft *run, statement *proxy.Statement) *proxy.Refusa
 	if d.Timeout > 0 && s.hasWork() {
 		t.Timeout, draft.timedBy = d.Timeout, d.TimeoutRule
 	}
+	draft.wouldTime, t.KeepsText = d.WouldTime, d.WouldTime != nil
 	if len(d.Overruns) > 0 && draft.measure.Works() {
 		t.Overrun, draft.overruns = nextOverrun(d.Overruns, 0), d.Overruns
 	}
@@ -34,7 +35,7 @@ func (s *session) setTerms(draft *run, statement *proxy.Statement) *proxy.Refusa
 
 func (s *session) setMaxima(draft *run, statement *proxy.Statement) *proxy.Refusal {
 	a, t := s.analysis, &draft.terms
-	writes := (a.commands|s.named.commands)&sqltext.Writes != 0
+	writes := a.effects.Writes || s.named.commands&sqltext.Writes != 0
 	uncounted := a.uncounted || s.named.uncounted || a.wrapsExecute && writes
 	for _, bound := range s.decision.Bounds {
 		if rule := bound.Rule; a.unreadable != nil || uncounted && rule.MaxRowsChanged > 0 {
@@ -47,7 +48,7 @@ func (s *session) setMaxima(draft *run, statement *proxy.Statement) *proxy.Refus
 	}
 	// A limit on changes alone leaves reads as they are.
 	onlyChanges := !slices.ContainsFunc(s.decision.Bounds, func(m policy.Match) bool { return m.Rule.MaxRows+m.Rule.MaxBytes > 0 })
-	if a.outer&countedCommands == 0 || onlyChanges && !writes && a.outer&(1<<sqltext.CmdCopy|1<<sqltext.CmdExecute) == 0 {
+	if a.outer&countedCommands == 0 || onlyChanges && !writes && !a.outer.Has(sqltext.CmdExecute) {
 		t.Limits = proxy.Amounts{}
 		return nil
 	}
@@ -153,10 +154,15 @@ func (s *session) excess(r *run, statement *proxy.Statement, bound policy.Match,
 }
 
 // logExcess says what the rules that only monitor would have done.
-func (s *session) logExcess(r *run, statement *proxy.Statement, most proxy.Amounts) {
+func (s *session) logExcess(r *run, statement *proxy.Statement, outcome *proxy.Outcome) {
+	if rule := r.wouldTime; rule != nil && outcome.Exact && outcome.Elapsed > max(rule.Timeout, rule.MinPredictedTime) {
+		e := s.lateEvent(r, statement, eventlog.QueryLogged, "would cancel a statement that ran past its timeout", rule)
+		e.Duration = outcome.Elapsed
+		s.guard.Emit(e)
+	}
 	for _, bound := range r.bounds {
 		for breach := proxy.TooManyRows; breach <= proxy.TooManyChanged && !bound.Enforced; breach++ {
-			if _, limit := maximum(bound.Rule, breach); limit > 0 && amount(most, breach) > limit {
+			if _, limit := maximum(bound.Rule, breach); limit > 0 && amount(outcome.Most, breach) > limit {
 				_ = s.excess(r, statement, bound, breach) // nil, since it is not enforced
 				break
 			}

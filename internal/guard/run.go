@@ -28,7 +28,8 @@ type common struct {
 	rules    *Rules
 	analysis *analysis
 	measure  estimate.Measure
-	timedBy  *policy.Rule
+	// timedBy has the timeout, and wouldTime one that is only monitored.
+	timedBy, wouldTime *policy.Rule
 }
 
 // particular is what belongs to one message.

@@ -234,7 +234,7 @@ func (s *session) Finish(ended proxy.Run, statement *proxy.Statement, outcome pr
 	if r.particular != nil || r.terms.Overrun > 0 {
 		s.release(r, outcome.Elapsed)
 	}
-	if r.terms.Counted {
-		s.logExcess(r, statement, outcome.Most)
+	if r.terms.Counted || r.terms.KeepsText {
+		s.logExcess(r, statement, &outcome)
 	}
 }

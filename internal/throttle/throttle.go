@@ -198,10 +198,28 @@ func (t *Throttles) gateFor(key Key, limits policy.Limits) *gate {
 		g = &gate{}
 		t.gates[key] = g
 	}
+	g.configure(limits)
+	return g
+}
+
+func (g *gate) configure(limits policy.Limits) {
 	g.limits = limits
 	g.rate.configure(limits.Rate.Count, limits.Rate.Period, 1)
 	g.budget.configure(limits.Budget.Time.Seconds(), limits.Budget.Period, 0)
-	return g
+}
+
+// Configure puts the statements that are waiting under a new policy's limits, or none.
+func (t *Throttles) Configure(p *policy.Policy) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for key, g := range t.gates {
+		var limits policy.Limits
+		if rule := p.Rule(key.Rule); rule != nil && rule.Mode == policy.Enforce && p.Mode == policy.Enforce {
+			limits = rule.Limits
+		}
+		g.configure(limits)
+		t.admit(g)
+	}
 }
 
 // sweep forgets the keys that a new gate would stand for just as well.

@@ -126,7 +126,7 @@ func TestWithinItsLimitsAQueryGetsWhatItWouldDirectly(t *testing.T) {
 	const one = "UPDATE notes SET n = n + 10 WHERE n < 3"
 	for _, sql := range []string{
 		"TABLE notes LIMIT 5", "TABLE notes LIMIT 4; TABLE notes LIMIT 4", "COPY (TABLE notes LIMIT 5) TO STDOUT (FORMAT csv, HEADER)",
-		"COPY (TABLE notes LIMIT 5) TO STDOUT (FORMAT binary)", one, one + "; SELECT 1/0", "INSERT INTO once VALUES (1), (1)", "EXPLAIN DELETE FROM notes",
+		"COPY (TABLE notes LIMIT 5) TO STDOUT (FORMAT binary)", one, one + "; SELECT 1/0", "COPY notes TO '/dev/null'", "INSERT INTO once VALUES (1), (1)", "EXPLAIN DELETE FROM notes",
 		"BEGIN; " + one + "; COMMIT; SELECT 1", one + "; BEGIN; SELECT 2", "SAVEPOINT s; SELECT 1/0; ROLLBACK TO s", "SELECT 1", "ROLLBACK TO s; SELECT 3; ROLLBACK",
 		"BEGIN; INSERT INTO once VALUES (1), (1); COMMIT; SELECT 4", "BEGIN; " + one + "; COMMIT; SELEC 5", "SELECT sum(n) FROM notes; -- the end",
 		"BEGIN; " + one + "; SELEC 6", "SELECT 1; SELEC 7", "UPDATE notes SET n = 0 WHERE n = 5; SAVEPOINT a", "SELECT 1; COMMIT AND CHAIN",

@@ -52,6 +52,16 @@ func TestAThrottledStatementWaitsForItsSlot(t *testing.T) {
 	s.AwaitEvent("event.action", "query-throttled", "rule.name", "slow", "event.type", "[allowed access]")
 }
 
+func TestAReloadLetsQueuedStatementsGo(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, throttleUpdates("concurrency: 1, max_wait: 10m"))
+	defer s.occupy()()
+	c := s.raw()
+	c.send(query(update)).expect("NOTICE")
+	s.reload(throttleUpdates("concurrency: 2"))
+	c.expect("UPDATE_1 ready:I")
+}
+
 func TestAWaitIsBoundedInsideATransactionToo(t *testing.T) {
 	s := newStack(t, throttleUpdates("concurrency: 1, max_wait: 50ms"))
 	defer s.occupy()()

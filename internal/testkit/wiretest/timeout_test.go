@@ -122,3 +122,10 @@ func TestQuickStatementsShareATimer(t *testing.T) {
 	want(t, "the next", c.finish(), "INSERT_0_1 ready:I")
 	want(t, "rows", s.direct("SELECT count(*) FROM notes"), "31")
 }
+
+func TestMonitoringSaysWhatATimeoutWouldHaveCancelled(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, "mode: monitor\n"+timeSelects)
+	s.raw().do("SELECT pg_sleep(0.2)", "SELECT_1 ready:I")
+	wantText(t, s.AwaitEvent("event.action", "query-logged", "db.query.text", "SELECT pg_sleep(?)").Get("message"), "would cancel")
+}
