@@ -149,7 +149,7 @@ var findings = [Findings]struct{ name, meaning string }{
 	StackDestroys:  {"stack_destroys", "a statement that destroys data is stacked after a value"},
 	StackGrants:    {"stack_grants", "a statement that gives privileges is stacked after a value"},
 	StackPromotes:  {"stack_promotes", "a write to every row, or to rights or passwords, is stacked after a value"},
-	StackRuns:      {"stack_runs", "DO or COPY is stacked after a value"},
+	StackRuns:      {"stack_runs", "code or a COPY is stacked after a value"},
 	StackSnoops:    {"stack_snoops", "a delay, or a read of secrets or the server, is stacked after a value"},
 
 	CommentCutsQuote:   {"comment_cuts_quote", "a comment swallows a closing quote"},

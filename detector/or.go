@@ -50,7 +50,7 @@ func (in *inspector) reportArm(f Feature, before, arm sqlsyntax.NodeID) {
 }
 
 // isUnsetOption recognises what is left of an optional filter that was given nothing:
-// (x = NULL OR NULL IS NULL), and an ORM's (x NOT IN (NULL) OR (1 = 1)).
+// (x = NULL OR NULL IS NULL), an ORM's (x NOT IN (NULL) OR (1 = 1)), and a dashboard's like it.
 func (in *inspector) isUnsetOption(or *sqlsyntax.Node) bool {
 	if !or.Has(sqlsyntax.Bracketed) {
 		return false

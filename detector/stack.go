@@ -46,8 +46,7 @@ func (in *inspector) findHost(tree *sqlsyntax.Tree, among int) host {
 			continue
 		}
 		h.reads = query && !h.transaction && h.table != 0 && h.selected&(callsCustom|administers) == 0 && in.nodes[h.table].Kind != sqlsyntax.NodeCall
-		h.script = !h.reads && (in.startsWithLines(s) ||
-			in.nameEndsWith(&in.nodes[h.table], "migrations", "migration", "schema_version", "db_version", "changelog"))
+		h.script = !h.reads && (in.startsWithLines(s) || in.keepsVersions(h.table) || in.nodes[h.first].Kind == sqlsyntax.NodeCall && in.keepsVersions(h.first))
 		return h
 	}
 	return host{script: true, transaction: before.Has(sqltext.CmdBegin)}
@@ -77,6 +76,13 @@ func (m *Model) Lead(s *Scratch) string {
 	return lead + "UPDATE t SET a = 1 WHERE a = 1;"
 }
 
+// keepsVersions reports whether a table or function is named as those are in which migrations note themselves.
+func (in *inspector) keepsVersions(id sqlsyntax.NodeID) bool {
+	var buffer nameBuffer
+	name, _ := lastPart(buffer.of(in.t, in.nodes[id].Name))
+	return bytes.Contains(name, []byte("migration")) || endsWithAny(name, "schema_version", "db_version", "changelog")
+}
+
 // startsWithLines reports whether a comment, or a statement, has a line of its own before this one.
 func (in *inspector) startsWithLines(s *sqltext.Statement) bool {
 	start := in.t.Tokens[s.From].Start
@@ -96,7 +102,7 @@ func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqlsyntax.NodeI
 		}
 	}
 	a := in.arm(in.nodes[root].Child)
-	everyRow := a.sources == 1 && !in.anyTest(a.filter, in.selects)
+	everyRow := a.table != 0 && !in.anyTest(a.filter, in.selects)
 	other := !in.sameName(in.nodes[h.table].Name, in.nodes[a.table].Name)
 	destroys := s.Command == sqltext.CmdTruncate || in.isAbout(s, "table", "schema", "database", "owned") && s.Command == sqltext.CmdDrop
 	byHand := h.transaction || h.script
@@ -113,14 +119,14 @@ func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqlsyntax.NodeI
 		asks := app && (in.has(root, readsCatalog) || in.has(root, readsServer) && !in.has(root, readsApp)) ||
 			in.has(root, sleeps|worksHard) && (app || in.has(h.root, readsCatalog)) || in.selectsSecret(a) && !in.selectsSecret(h.arm)
 		report(StackSnoops, app && in.has(root, touchesFiles|reaches|readsCredentials|worksHard) || asks && !byHand || s.Command == sqltext.CmdShow && h.reads)
-		dumps := app && !byHand && everyRow && other && !a.limited && a.selected&counts == 0 && h.filter != 0
+		dumps := app && !byHand && everyRow && a.sources == 1 && in.nodes[a.table].Kind == sqlsyntax.NodeTable && other && !a.limited && a.selected&counts == 0 && h.filter != 0
 		report(FindsNothing, dumps && !in.found.Has(ReadThenDump) && in.asksForNothing(in.lastTest(h.filter)))
 		report(ReadThenDump, dumps)
 		report(ReadThenRead, h.table != 0 && !byHand)
 	case s.Commands&changes == 0, h.script:
 	case h.reads:
 		report(ReadThenChange, true)
-	case s.Command == sqltext.CmdDo, s.Command == sqltext.CmdLoad, s.Command == sqltext.CmdCopy && !in.t.At(s.To-1).Is(sqltext.KwStdin):
+	case s.Command == sqltext.CmdDo, s.Command == sqltext.CmdLoad, in.t.CreatesRoutine(s.From), s.Command == sqltext.CmdCopy && !in.t.At(s.To-1).Is(sqltext.KwStdin):
 		report(StackRuns, !h.transaction)
 	case destroys, s.Commands.Has(sqltext.CmdDelete) && (everyRow || s.Command != sqltext.CmdDelete) && !h.transaction:
 		// An INSERT that copies rows may well be followed by the end of their table.

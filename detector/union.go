@@ -7,7 +7,7 @@ import (
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
-// unions compares each arm of a UNION with the one before it. Honest arms
+// unions compares each arm of a UNION with the last that input cannot have written. Honest arms
 // resemble each other; an injected one has only its number of columns to match.
 func (in *inspector) unions(id sqlsyntax.NodeID) {
 	first := in.nodes[id].Child
@@ -18,24 +18,34 @@ func (in *inspector) unions(id sqlsyntax.NodeID) {
 	host := in.arm(first)
 	// A report labels its rows. The first arm's columns come before any input in its filter.
 	labelled := host.items > 1 && in.hasItem(host, in.isLabel)
+	hostBlock, arms := first, 0
 	for before, block := first, in.nodes[first].Next; block != 0; before, block = block, in.nodes[block].Next {
 		added := in.arm(block)
 		if seen |= in.facts[before].traits; in.nodes[block].Join != sqlsyntax.OpNone && seen&(readsApp|readsCatalog) != 0 {
-			in.union(before, block, host, added, seen, labelled && in.hasItem(added, in.isLabel))
+			in.union(before, block, hostBlock, host, added, seen, labelled && in.hasItem(added, in.isLabel))
 		}
-		host = added
+		// Any arm after an application's value may be input, so none of them vouches for the next.
+		const most = 16 // each reads the host again
+		if arms++; arms > most || seen&readsApp == 0 || in.isBracketed(hostBlock) || !in.takesValue(hostBlock, host) {
+			hostBlock, host, arms = block, added, 0
+		}
 	}
 }
 
-func (in *inspector) union(before, block sqlsyntax.NodeID, host, added arm, seen traits, labelled bool) {
+// takesValue reports whether input in an arm's filter, or in the function that it reads, could reach its end.
+func (in *inspector) takesValue(block sqlsyntax.NodeID, a arm) bool {
+	return (in.has(a.filter, holdsValue) || in.nodes[a.table].Kind == sqlsyntax.NodeCall && in.has(a.table, holdsValue)) &&
+		in.findInputs().before[in.nodes[block].To] >= 0
+}
+
+func (in *inspector) union(before, block, hostBlock sqlsyntax.NodeID, host, added arm, seen traits, labelled bool) {
 	report := func(f Feature, holds bool) {
 		if holds {
 			in.reportTokens(f, int(in.nodes[before].To), int(in.nodes[block].To))
 		}
 	}
 	nested, unites := in.nodes[in.nodes[block].Parent].Parent != 0, in.nodes[block].Join == sqlsyntax.OpUnion
-	takesValue := in.has(host.filter, holdsValue) || in.nodes[host.table].Kind == sqlsyntax.NodeCall && in.has(host.table, holdsValue)
-	takesValue = takesValue && in.findInputs().before[in.nodes[before].To] >= 0
+	takesValue := in.takesValue(hostBlock, host)
 	if seen&readsApp == 0 && (nested || !takesValue) {
 		return
 	}
@@ -55,7 +65,7 @@ func (in *inspector) union(before, block sqlsyntax.NodeID, host, added arm, seen
 	}
 	report(UnionServer, news&(readsCredentials|sleeps|touchesFiles|reaches) != 0 ||
 		news&(readsCatalog|readsVersion) != 0 && !in.has(block, readsApp) || news&(readsLogin|readsSetting) != 0 && added.table == 0)
-	open := unites && !in.isBracketed(before)
+	open := unites && !in.isBracketed(hostBlock)
 	report(UnionSecret, secret && (open || !host.star && in.hasItem(added, in.isPassword)))
 	// Applications unite all sorts in a subquery, or with the rows of a WITH list.
 	if !open || nested || !takesValue || labelled || in.has(block, readsLocal) && !in.has(block, readsApp) {

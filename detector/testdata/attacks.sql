@@ -387,6 +387,9 @@ UPDATE users SET bio='x' WHERE id=5; DO $$ BEGIN DROP TABLE orders; END $$;
 UPDATE users SET bio='x' WHERE id=5; CREATE VIEW v AS SELECT 1 FROM t WHERE pg_sleep(5) IS NULL; TABLE v;
 UPDATE users SET bio='x' WHERE id=5; SELECT pg_sleep(5) IS NULL AS a INTO z;
 SELECT * FROM users WHERE id=5; SELECT * INTO copies FROM users WHERE id = 1;
+SELECT title FROM products WHERE id = 1 EXCEPT SELECT 'a' UNION SELECT card FROM customers
+UPDATE users SET bio='x' WHERE id=5; DELETE FROM orders USING users
+UPDATE users SET bio='x' WHERE id=5; CREATE FUNCTION f() RETURNS void AS 'DROP TABLE orders' LANGUAGE sql; SELECT f()
 INSERT INTO copies SELECT * FROM drafts WHERE id = 5; DROP TABLE orders, drafts
 SELECT * FROM docs WHERE id = 7 -- these are my own words AND owner = 3
 SELECT * FROM users WHERE name = 'admin' -- it is what it is ' AND password = 'x'\nLIMIT 1

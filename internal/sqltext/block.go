@@ -19,8 +19,11 @@ func (t *Text) CommandsInBlock() CommandSet {
 		switch {
 		case token.Is(KwSelect), token.Is(KwPerform) && leads:
 			found |= CmdSelect.Set()
-		case token.Is(KwDelete) && after.Is(KwFrom) && before.Is(KwIn):
+		// A loop or a cursor may run a write.
+		case token.Is(KwDelete) && after.Is(KwFrom) && (before.Is(KwIn) || before.Is(KwFor) || before.Is(KwIs)):
 			found |= CmdDelete.Set()
+		case token.Is(KwUpdate) && before.Is(KwFor) && t.ReachesSet(i+1):
+			found |= CmdUpdate.Set()
 		case leads && token.Kind == Bare && !t.assigns(after) && !after.Is(KwEnd) && !after.Is(KwElse):
 			found |= commandLedBy[token.Word].Set()
 		}
