@@ -23,6 +23,13 @@ SELECT id FROM books WHERE (7 = -1 OR shelf = 7) AND ('a' = '' OR title = 'a');
 SELECT day, total FROM sales WHERE shop = 3 AND 7 > (1710000000 - 1709000000) / 86400;
 SELECT name, CASE WHEN 0 = 0 THEN NULL ELSE 12 / 0 END FROM shops;
 
+-- Casts of numbers, as reports make them.
+SELECT CAST(count(*) AS real) * 100 / count(paid_at) FROM orders WHERE region = 'north';
+SELECT CAST(sum(CASE WHEN state = 'late' THEN 1 ELSE 0 END) AS numeric) / nullif(count(*), 0) FROM trips;
+SELECT shop, CAST((total / 20) AS int) AS band FROM sales ORDER BY CAST(total AS float) / items DESC LIMIT 3;
+SELECT CAST(a.minutes AS real) + CAST(b.minutes AS real) FROM laps a JOIN laps b ON b.id = a.id WHERE a.car = 4;
+SELECT CAST((SELECT count(*) FROM visits WHERE page = 'home') AS real) / count(*) FROM visits;
+
 -- Housekeeping on columns that hold secrets.
 SELECT id FROM accounts WHERE active = 1 AND length(password) > 0;
 SELECT id FROM accounts WHERE org = 2 AND password NOT LIKE '$2%' AND length(password) < 60;
