@@ -147,6 +147,10 @@ func seams(edits []explain.Edit) (places []explain.Span) {
 
 func printFeatures(out io.Writer, e *explain.Explanation) {
 	model := fmt.Sprintf("the %s (model %s)", e.Model.DecidedBy, e.Model.Hash)
+	if e.Model.DecidedBy == guard.ByProfile {
+		fmt.Fprintf(out, "\nIt breaks out of this usual statement:\n| %s\n", e.Usual)
+		model = "the profile, and its text alone by model " + e.Model.Hash
+	}
 	if len(e.Features) == 0 || !e.Features[0].On {
 		fmt.Fprintf(out, "\nScored by %s. No feature is on.\n", model)
 		return

@@ -2,7 +2,6 @@ package profile
 
 import (
 	"net/netip"
-	"sync/atomic"
 	"time"
 
 	"github.com/pgmoat/pgmoat/internal/sqltext"
@@ -14,8 +13,6 @@ const (
 	exactRuns, sampleEvery = 1024, 61
 	// maxRemembered bounds the statements that one connection is known to have run.
 	maxRemembered = 2048
-	// A change takes over once it has come for takeoverTime, and takeoverRuns times, without its usual statement.
-	takeoverRuns, takeoverTime = 20, time.Minute
 )
 
 // Input is one text from a client.
@@ -160,43 +157,3 @@ func (p *Profile) forget(name roleName, s *statement) {
 		r.dropEvicted()
 	}
 }
-
-// doubt follows a suspect change beside its usual statement, to tell a release from an attack.
-type doubt struct {
-	usual *statement
-	// arrived is when the change first came, and since when it first came after the usual statement's last run.
-	arrived, since time.Time
-	// streak counts its runs from then on.
-	streak int
-	// usualRuns is the usual statement's count at that time.
-	usualRuns atomic.Uint64
-	// beside is set once the usual statement has run after the change arrived.
-	beside bool
-	// pooled is set if it took over on connections that had run the usual statement.
-	pooled bool
-}
-
-// arrive notes one more run of the change. It needs the write lock.
-func (d *doubt) arrive(now time.Time) {
-	if runs := d.usual.runs.Load(); d.usualRuns.Swap(runs) != runs || d.streak == 0 {
-		d.beside, d.since, d.streak = d.beside || d.streak > 0, now, 0
-	}
-	d.streak++
-	d.usual.watched.Store(true)
-}
-
-// outlasted reports whether the usual statement has been silent for longer than chance allows.
-func (d *doubt) outlasted(now time.Time) bool {
-	gap := time.Duration(d.usual.last.Load()-d.usual.first) * time.Second / time.Duration(max(d.usual.runs.Load(), 1))
-	return now.Sub(d.since) >= max(takeoverTime, takeoverRuns*gap)
-}
-
-// returns reports whether a change that took over was no release after all: it
-// comes from the old code's own connection, or the usual statement is back and runs more.
-func (d *doubt) returns(change *statement, c *Client) bool {
-	since := d.usual.runs.Load() - d.usualRuns.Load()
-	oldCode := !c.opened.After(d.arrived) && c.ran[d.usual.key] != nil && (!d.pooled || since > 0)
-	return (oldCode || since > change.runs.Load()) && d.lasts(c.now())
-}
-
-func (d *doubt) lasts(now time.Time) bool { return now.Sub(d.arrived) < 24*time.Hour }

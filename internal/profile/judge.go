@@ -210,8 +210,6 @@ func (c *Client) weigh(comp *comparison, b *breakout, form *Form) (score, risk f
 	return min(risk, logFrom), risk
 }
 
-func (d *doubt) ranBeside() bool { return d.beside || d.usual.runs.Load() != d.usualRuns.Load() }
-
 // isPlainEdit reports whether the change only adds conditions on other columns after a number, as the application would spell them.
 func (b *breakout) isPlainEdit() bool {
 	f := &b.features
@@ -233,83 +231,4 @@ func (c *comparison) added(b *breakout) (start, end int) {
 	text := c.t.SQL[start:end]
 	start += len(text) - len(bytes.TrimLeft(text, " \t\r\n"))
 	return start, start + len(bytes.TrimSpace(text))
-}
-
-// Learn adds a judged text to the profile. stopped says that a rule on the score
-// would block it. It returns the place that the text proves injectable, if that is news.
-func (c *Client) Learn(in Case, v *Verdict, stopped bool) (proved *Place) {
-	p, now := c.profile, c.now()
-	p.mu.Lock()
-	if v.Proof != nil && (stopped || v.Stray || !in.Blocked) {
-		proved = p.guard(c.name, v.Proof)
-	}
-	var s *statement
-	if !v.Stray && !in.Form.open && v.words.at(len(v.words)-1) != shapeRest && (!in.Blocked || !stopped) {
-		s = c.admit(&in, v, stopped)
-	}
-	known := s != nil && s.standing != suspect
-	p.mu.Unlock()
-	if known {
-		c.remember(s)
-		c.count(s, &in.Input)
-	} else if s != nil {
-		s.last.Store(now.Unix())
-	}
-	return proved
-}
-
-// admit stores the text's statement with the standing that it has earned. It needs the write lock.
-func (c *Client) admit(in *Case, v *Verdict, stopped bool) *statement {
-	p, now, b := c.profile, c.now(), v.breakout
-	earned := suspect
-	switch {
-	case b == nil:
-		earned = original
-	case v.risk < harmlessBelow:
-		earned = harmless
-	case v.risk < logFrom, v.Score >= blockFrom && !stopped: // the policy has an exception for it
-		earned = tolerated
-	}
-	s := p.roles[c.name].find(in.Form.key)
-	if s != nil && s.standing != suspect {
-		return s
-	}
-	if s != nil && earned == suspect {
-		if in.Idle && !stopped {
-			return s // its Bind will count
-		}
-		s.sample(&in.Input)
-		if s.doubt.arrive(now); !c.takesOver(s, v, stopped) {
-			return s
-		}
-		earned = tolerated
-	}
-	fresh := newStatement(in.Form.key, in.Form.shape, in.Form.rows, v.words, now.Unix())
-	if fresh.standing = earned; s != nil {
-		p.remove(p.roles[c.name], s)
-		fresh.places = s.places
-		if s.runs.Load() < UsualRuns && v.risk >= logFrom && (stopped || v.Score < blockFrom) {
-			fresh.doubt, s.doubt.pooled = s.doubt, stopped
-		}
-		fresh.runs.Store(uint64(min(s.doubt.streak, UsualRuns-1)))
-	} else if earned == suspect {
-		fresh.doubt = &doubt{usual: b.usual.statement, arrived: now}
-		fresh.doubt.arrive(now)
-		fresh.sample(&in.Input)
-	}
-	p.add(c.name, fresh, v.words, now)
-	return fresh
-}
-
-// takesOver reports whether a suspect has become a statement in its own right.
-// One that was only ever worth logging has been logged enough by then.
-func (c *Client) takesOver(s *statement, v *Verdict, stopped bool) bool {
-	if v.risk < blockFrom && !v.breakout.features.has(widens) {
-		return s.runs.Add(1) >= UsualRuns
-	}
-	if s.doubt.streak < takeoverRuns || v.breakout.usual.seeded || v.breakout.features.has(cuts) {
-		return false
-	}
-	// Behind a pooler, a release comes on the old code's connections.
-	return !stopped || s.varies() && s.doubt.outlasted(c.now()) && !v.breakout.features.has(sensitive, grants)
 }

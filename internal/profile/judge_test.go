@@ -198,6 +198,7 @@ func TestABaselineSeedsTheProfile(t *testing.T) {
 func FuzzJudge(f *testing.F) {
 	f.Add(byID, "5 or (select 1) --' x")
 	f.Add(byName, "O'Brien")
+	f.Add("SELECT {} FROM t WHERE a = 1", "a'")
 	f.Add("insert into t values ({}, 'a')", "1, 'b'), (2")
 	f.Add("do $$ begin perform f({}); end $$", "1 + 1")
 	f.Add(`select "a{}" from t group by "a{}"`, `1"`)

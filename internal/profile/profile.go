@@ -28,10 +28,9 @@ type Profile struct {
 	options Options
 	senders senders
 
-	mu     sync.RWMutex
-	roles  map[roleName]*role
-	bytes  int
-	guards int
+	mu    sync.RWMutex
+	roles map[roleName]*role
+	bytes int
 }
 
 type roleName struct{ user, database string }

@@ -78,6 +78,12 @@ func (b *breakout) place(c *Client) *Place {
 	}
 }
 
+func (p *Profile) prove(name roleName, proof *Place) *Place {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.guard(name, proof)
+}
+
 // guard records a proof, and returns the place unless it was guarded already. It needs the write lock.
 func (p *Profile) guard(name roleName, proof *Place) *Place {
 	r := p.role(name)
@@ -85,12 +91,12 @@ func (p *Profile) guard(name roleName, proof *Place) *Place {
 		old.Last, old.Proofs = proof.Last, old.Proofs+1
 		return nil
 	}
-	p.guards = 0
+	guards := 0
 	for _, r := range p.roles {
 		maps.DeleteFunc(r.guards, func(_ string, g *Place) bool { return !g.holds(proof.Last) })
-		p.guards += len(r.guards)
+		guards += len(r.guards)
 	}
-	if p.guards >= maxGuards {
+	if guards >= maxGuards {
 		return nil
 	}
 	kept := *proof
