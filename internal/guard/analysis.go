@@ -138,21 +138,21 @@ func (a *analysis) name(shape []byte, holdsValue bool) {
 }
 
 // analyseChunks gives a huge script the score of its worst chunk. What a message
-// may hold depends on how it starts, so each is scored behind the first statement.
+// may hold depends on how it starts, so each is scored behind a text that stands for those before it.
 func (r *Rules) analyseChunks(a *analysis, in source) {
-	const longestHead = 4 << 10
-	var shape, head []byte
-	holdsValue := false
+	var shape []byte
+	lead, holdsValue := "", false
 	for chunk := range in.chunks {
 		first, scored := a.statements == 0, chunk
-		if !first && len(chunk.sql) < largeText {
-			scored.sql = slices.Concat(head, chunk.sql)
+		if lead != "" {
+			scored.sql = slices.Concat([]byte(lead), chunk.sql)
 		}
 		score := func(s *scratch) {
 			if result := r.Model.Score(&s.text, &s.detector); first || result.Score > a.score {
 				a.take(result)
 				a.description.Store(s.describe(result, r.Model))
 			}
+			lead = r.Model.Lead(&s.detector)
 		}
 		if len(scored.sql) > len(chunk.sql) {
 			_ = lexed(scored, score) // the chunk's own error follows
@@ -172,9 +172,6 @@ func (r *Rules) analyseChunks(a *analysis, in source) {
 			}
 			shape, holdsValue = t.AppendShape(shape), holdsValue || t.SetsWordValue()
 			if a.add(t); first {
-				if end := t.At(t.Statements()[0].To + 1).Start; end < longestHead {
-					head = t.SQL[:end]
-				}
 				a.work.Read(t)
 				a.shapeAndForm(s) // the whole script's shape replaces this one
 			}

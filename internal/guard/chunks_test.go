@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
@@ -26,6 +27,20 @@ func TestAHugeScriptGetsTheAnalysisOfItsWhole(t *testing.T) {
 	}
 	if chunked := rules.analyseAfresh(source{sql: sql}); summary(chunked) != summary(whole) {
 		t.Errorf("in chunks %s\n    whole %s", summary(chunked), summary(whole))
+	}
+}
+
+func TestPaddingCannotPassAStackedStatementOffAsAScript(t *testing.T) {
+	rules, padding := defaultRules(t), strings.Repeat("SET a = b;", hugeText/10+1)
+	for start, blocked := range map[string]bool{
+		"BEGIN; UPDATE users SET bio = 'x' WHERE id = 5;":                  true,
+		"UPDATE users SET bio = '" + strings.Repeat("x", largeText) + "';": true,
+		"-- Tidies up.\nUPDATE users SET bio = 'x' WHERE id = 5;":          false,
+	} {
+		a := rules.analyseAfresh(source{sql: []byte(start + padding + "DROP TABLE orders /*" + padding + "*/")})
+		if a.score >= detector.BlockThreshold != blocked {
+			t.Errorf("after %.40q it scores %.2f", start, a.score)
+		}
 	}
 }
 

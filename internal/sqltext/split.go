@@ -81,16 +81,21 @@ func (t *Text) Classify(from, to int) Statement {
 	if s.Inner > 0 {
 		s.Commands |= t.commandAt(s.Inner, s.InnerEnd).Set()
 	}
+	s.Commands |= t.privileges(from, to)
+	if !slices.ContainsFunc(t.Tokens[from:to], func(token Token) bool { return leadsToWrite[token.Word] }) {
+		return s // as most queries do
+	}
 	if s.Commands.Has(CmdSelect) && t.selectsInto(max(from, s.Inner), to) {
 		s.Commands |= CmdCreate.Set()
 	}
-	s.Commands |= t.privileges(from, to)
 	// CREATE TABLE ... AS WITH runs its writes, unlike CREATE RULE or FUNCTION.
 	if s.Commands&QueriesAndWrites != 0 || s.Commands.Has(CmdCreate) && t.holdsWithList(from, to) {
 		s.Commands |= t.nestedWrites(from, to)
 	}
 	return s
 }
+
+var leadsToWrite = [Words]bool{KwInto: true, KwInsert: true, KwUpdate: true, KwDelete: true}
 
 // selectsInto reports whether the query in tokens [from, to) makes a table.
 func (t *Text) selectsInto(from, to int) bool {
