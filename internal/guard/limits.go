@@ -13,7 +13,7 @@ import (
 // setTerms puts the decision's limits in a draft run, or refuses a message that could not be held to them.
 func (s *session) setTerms(draft *run, statement *proxy.Statement) *proxy.Refusal {
 	a, d, t := s.analysis, &s.decision, &draft.terms
-	draft.rules, draft.analysis, draft.measure, t.Effects = s.rules, a, s.estimate.Measure, &a.effects
+	draft.analysis, draft.measure, t.Effects = a, s.estimate.Measure, &a.effects
 	if t.Watch, t.Expected = draft.measure.Pace(); d.Action == policy.Throttle {
 		t.Watch, t.Expected = true, s.facts.Predicted
 	}
@@ -69,13 +69,14 @@ func (s *session) refuse(refusal *proxy.Refusal) *proxy.Refusal {
 	return refusal
 }
 
-// lateEvent returns an event about a run, from any goroutine.
+// lateEvent returns an event about a run, from any goroutine. A run does not
+// keep its rules, or a statement that stays prepared would keep their cache after a reload.
 func (s *session) lateEvent(r *run, statement *proxy.Statement, action eventlog.Action, what string, rule *policy.Rule) *eventlog.Event {
-	j := &judge{guard: s.guard, rules: r.rules, analysis: r.analysis, source: sourceOf(statement)}
+	j := &judge{guard: s.guard, rules: s.guard.Rules(), analysis: r.analysis, source: sourceOf(statement)}
 	j.estimate.Prediction = r.measure.Prediction()
 	j.expect(&j.facts)
 	match := policy.Match{Rule: rule}
-	e := ruleEvent(action, what, r.rules, s.client, &policy.Decision{Matches: []policy.Match{match}}, &match)
+	e := ruleEvent(action, what, j.rules, s.client, &policy.Decision{Matches: []policy.Match{match}}, &match)
 	j.explain(e, &match)
 	return e
 }

@@ -25,7 +25,6 @@ type run struct {
 // common is what runs must have in common to be one.
 type common struct {
 	terms    proxy.Terms
-	rules    *Rules
 	analysis *analysis
 	measure  estimate.Measure
 	// timedBy has the timeout, and wouldTime one that is only monitored.

@@ -52,7 +52,7 @@ func (s *session) Parse(statement *proxy.Statement) *proxy.Refusal {
 	if s.decide(); s.decision.Action == policy.Block {
 		return s.block()
 	}
-	draft := run{common: common{rules: s.rules, analysis: s.analysis}}
+	draft := run{common: common{analysis: s.analysis}}
 	if d := &s.decision; d.Timeout > 0 && s.hasWork() {
 		draft.terms.Timeout, draft.timedBy = max(d.Timeout, d.TimeoutRule.MinPredictedTime), d.TimeoutRule
 	}
