@@ -6,9 +6,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/xdg-go/scram"
+	"github.com/xdg-go/stringprep"
+	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -45,14 +48,29 @@ func (c challenge) answerWith(server *link, user, password string) error {
 	return server.write(encode(nil, &pgproto3.PasswordMessage{Password: password}))
 }
 
+// prepared is SASLprep as the server does it, which departs from the RFC: it checks
+// before it normalizes, and takes a password that fails as it stands.
+func prepared(password string) string {
+	mapped := strings.Map(func(r rune) rune {
+		if stringprep.TableC1_2.Contains(r) {
+			return ' '
+		}
+		if _, dropped := stringprep.TableB1.Map(r); dropped || r == '\u1806' { // which the library's table lacks
+			return -1
+		}
+		return r
+	}, password)
+	checks := stringprep.Profile{Prohibits: stringprep.SASLprep.Prohibits, CheckBiDi: true}
+	if _, err := checks.Prepare(mapped); err != nil || mapped == "" {
+		return password
+	}
+	return norm.NFKC.String(mapped)
+}
+
 // scram succeeds only if the server has shown that it knows the password too.
 func (c challenge) scram(server *link, password string) error {
-	client, err := scram.SHA256.NewClient("", password, "")
-	if err != nil {
-		// The server too takes a password as it stands if SASLprep rejects it.
-		client, _ = scram.SHA256.NewClientUnprepped("", password, "")
-	}
-	client.WithMinIterations(1) // scram_iterations is the server's choice
+	client, _ := scram.SHA256.NewClientUnprepped("", prepared(password), "") // it cannot fail
+	client.WithMinIterations(1)                                              // scram_iterations is the server's choice
 	mechanism, talk := scramPlain, client.NewConversation()
 	if state, secure := server.tlsState(); secure && !c.offers(scramPlus) {
 		talk = client.NewConversationAdvertisingChannelBinding() // so that the server notices if its offer was removed

@@ -38,6 +38,8 @@ func TestPgmoatLogsInWithTheClientsPassword(t *testing.T) {
 	s := newStackOn(t, server, verified, other.policy()+"login: password\nallow_plaintext: true")
 	passwords := map[string]string{
 		"plain": "hunter2", "prepared": "hunter\u00adⅨ\u00a0é", "unpreparable": "hunter\aé", "emoji": "hunter😀",
+		"zero_width": "hunter\u200b2", "newer_letter": "hunterᵃ", "soft_hyphen": "hunter\u18062", "vanishing": "\u00ad",
+		"two_directions": "א™א", "old_accent": "hunter\u0340",
 		"token": "hunter" + strings.Repeat("x", 900),
 	}
 	for user, password := range passwords {
