@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -29,8 +30,9 @@ type port struct {
 
 // inheritance is what an older process has handed to this one. It is empty at a plain start.
 type inheritance struct {
-	report  *os.File
-	sockets map[string][]*os.File
+	report *os.File
+	// sockets are by the flag that sets their address, and each is named for that address.
+	sockets map[string]*os.File
 }
 
 func inherit() *inheritance {
@@ -38,26 +40,29 @@ func inherit() *inheritance {
 	if len(addresses) == 0 {
 		return &inheritance{}
 	}
-	take := func(descriptor int) *os.File {
+	take := func(descriptor int, name string) *os.File {
 		syscall.CloseOnExec(descriptor)
-		return os.NewFile(uintptr(descriptor), "inherited")
+		return os.NewFile(uintptr(descriptor), name)
 	}
-	in := &inheritance{report: take(reportDescriptor), sockets: map[string][]*os.File{}}
-	for i, address := range addresses {
-		in.sockets[address] = append(in.sockets[address], take(reportDescriptor+1+i))
+	in := &inheritance{report: take(reportDescriptor, "report"), sockets: map[string]*os.File{}}
+	for i, flag := range []string{"--listen", "--admin"} {
+		if i < len(addresses) {
+			in.sockets[flag] = take(reportDescriptor+1+i, addresses[i])
+		}
 	}
 	return in
 }
 
-// listen takes over the old process's listener on an address, or opens one.
+// listen takes over the old process's listener if its address is unchanged, or opens one.
 func (in *inheritance) listen(address, flag string) (_ port, err error) {
 	var listener net.Listener
-	if sockets := in.sockets[address]; len(sockets) > 0 {
-		defer sockets[0].Close()
-		in.sockets[address] = sockets[1:]
-		listener, err = net.FileListener(sockets[0])
-	} else {
+	switch old := in.sockets[flag]; {
+	case old == nil:
 		listener, err = net.Listen("tcp", address)
+	case old.Name() == address:
+		listener, err = net.FileListener(old)
+	default:
+		listener, err = listenBeside(old, address)
 	}
 	switch {
 	case err == nil:
@@ -70,12 +75,33 @@ func (in *inheritance) listen(address, flag string) (_ port, err error) {
 	return port{}, fmt.Errorf("%w: choose an address of this machine with %s", err, flag)
 }
 
-// finish closes the listeners that were not wanted, and tells whoever started us how the start went.
-func (in *inheritance) finish(failure error) {
-	for _, sockets := range in.sockets {
+// listenBeside opens a listener whose address may overlap an old one's, as 0.0.0.0:6543
+// does 127.0.0.1:6543. The port is shared for that moment only.
+func listenBeside(old *os.File, address string) (net.Listener, error) {
+	raw, err := old.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	sockets := []syscall.RawConn{raw}
+	share := func(on int) {
 		for _, socket := range sockets {
-			socket.Close()
+			// If it fails, so does Listen.
+			_ = socket.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, on) })
 		}
+	}
+	defer share(0)
+	config := net.ListenConfig{Control: func(_, _ string, fresh syscall.RawConn) error {
+		sockets = append(sockets, fresh)
+		share(1)
+		return nil
+	}}
+	return config.Listen(context.Background(), "tcp", address)
+}
+
+// finish closes the inherited copies of the listeners, and tells whoever started us how the start went.
+func (in *inheritance) finish(failure error) {
+	for _, socket := range in.sockets {
+		socket.Close()
 	}
 	switch {
 	case in.report == nil && failure == nil:

@@ -189,6 +189,24 @@ func TestAFailedUpgradeChangesNothing(t *testing.T) {
 	in.await("upgraded", 1)
 }
 
+func TestAnUpgradeMovesToAnAddressThatOverlapsTheOld(t *testing.T) {
+	t.Parallel()
+	in := install(t, "")
+	// This drops --listen, so that the policy decides.
+	policy := in.text("policy.yaml")
+	writeFile(t, in.file("policy.yaml"), policy+"listen: "+strings.Replace(in.addr, "127.0.0.1", "localhost", 1))
+	old := dialRaw(t, in.start("shift 2").url())
+	writeFile(t, in.file("policy.yaml"), policy+"listen: "+in.addr)
+	for generation := 1; generation <= 2; generation++ {
+		in.signal(generation, syscall.SIGUSR2)
+		in.await("upgraded", generation)
+		blocksAnAttack(t, in.server, in.addr)
+	}
+	old.send(query("SELECT 1")).expect("RowDescription [1] SELECT_1 ready:I")
+	_, err := net.Listen("tcp", in.addr)
+	wantText(t, fmt.Sprint(err), "address already in use")
+}
+
 func TestSystemdIsToldOfEachNewProcess(t *testing.T) {
 	t.Parallel()
 	in := install(t, "")
