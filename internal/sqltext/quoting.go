@@ -35,30 +35,24 @@ func (t *Text) trustedTokens() int {
 
 // firstDamage returns the index of the first token that shows damaged quoting, or the number of tokens.
 func (t *Text) firstDamage() int {
-	// lead is the word that began the present command, and depth counts brackets since an INSERT's VALUES.
-	lead, depth, inRows := -1, 0, false
+	at := place{lead: -1}
 	for i, token := range t.Tokens {
 		damaged := token.Flags&Unterminated != 0
-		switch depth += int(depthChanges[token.Kind]); token.Kind {
+		switch at.pass(t, i); token.Kind {
 		case String:
 			damaged = damaged || t.isInsideOut(i)
 		case QuotedName:
-			// No column is in scope in such a row, so it is a value in MySQL's quotes.
-			isItem := inRows && depth == 1 && (t.At(i-1).Kind == Open || t.At(i-1).Kind == Comma) && (t.At(i+1).Kind == Close || t.At(i+1).Kind == Comma)
-			damaged = damaged || isItem || t.isOddName(token) && t.swallowsCode(i) || t.takesOnlyString(lead, i)
+			damaged = damaged || at.hasNoColumn(t, i) || t.isOddName(token) && t.swallowsCode(i) || at.takesOnlyString(t, i)
 		case Bare:
 			word := t.SQL[token.Start:token.End]
-			damaged = hasCurlyQuote(word) || bytes.HasSuffix(word, []byte("$$")) || t.takesOnlyString(lead, i)
-			if lead < 0 && token.Word != 0 && (t.Nesting == 0 || (Writes | 1<<CmdCreate | 1<<CmdAlter).Has(commandLedBy[token.Word])) {
-				lead = i
-			}
-			if depth == 0 {
-				inRows = token.Is(KwValues) && t.At(lead).Is(KwInsert) && t.Nesting == 0
-			}
+			damaged = hasCurlyQuote(word) || bytes.HasSuffix(word, []byte("$$")) || at.takesOnlyString(t, i)
+		case Number:
+			// A key or a UUID without its quotes. Only a position in the WAL is written so.
+			damaged = t.touch(i) && t.Tokens[i+1].Kind == Bare && t.Tokens[i+1].Word == 0 && t.Nesting == 0 && !t.At(at.lead).Is(KwStartReplication)
+		case Operator:
+			damaged = t.SQL[token.End-1] == '`' && t.touch(i)
 		case Other:
 			damaged = t.Nesting == 0 // a template of format() holds %1$s
-		case Semicolon:
-			lead, inRows = -1, false
 		}
 		if damaged {
 			return i
@@ -77,7 +71,7 @@ var (
 	resumesCode = regexp.MustCompile(`^(?:[,);\]]|::|\|\||\s+\S)`)
 	awaitsValue = regexp.MustCompile(`(?i)(?:\w"?\s*[=(<>]|^\s*[,)][\s,(]*|\),|\s(?:i?like|and|then|else|password))\s*[ebxn]?$`)
 	// holdsValue matches a quoted name that has run on over a value.
-	holdsValue = regexp.MustCompile(`(?i)[a-z_]\s*=\s*e?'|'\)*,\s*'|'::|'\s(?:and|or|where)\s.*=|\b(?:set|where)\s.*=|\b(?:values|in)\s*\(\s*['\d]|\si?like\s*'`)
+	holdsValue = regexp.MustCompile(`(?i)[a-z_]\s*=\s*e?'|'\)*,\s*'|'::|'\s(?:and|or|where)\s.*=|\b(?:set|where)\s.*=|\b(?:values|in)\s*\(\s*['\d]|\si?like\s*'|\bpassword=\w|://[^/]*:[^/]*@`)
 )
 
 // ends returns the first and the last few bytes of what a string holds.
@@ -125,7 +119,7 @@ func (t *Text) swallowsCode(i int) bool {
 	}
 	const enough = 4 << 10
 	name := t.Source(t.Tokens[i])
-	if !bytes.ContainsAny(name, "'=(") || !holdsValue.Match(name[:min(len(name), enough)]) {
+	if !bytes.ContainsAny(name, "'=(@") || !holdsValue.Match(name[:min(len(name), enough)]) {
 		return false
 	}
 	// Reporting tools name a column after its expression, and then sort by that name.
@@ -144,21 +138,6 @@ const aliasReach = 2000
 func hasCurlyQuote(word []byte) bool {
 	const quotes = "‘’“”„"
 	return (word[0] >= utf8.RuneSelf || word[len(word)-1] >= utf8.RuneSelf) && len(bytes.Trim(word, quotes)) < len(word)
-}
-
-// takesOnlyString reports whether the name at i stands where the grammar of the command at lead wants a string.
-func (t *Text) takesOnlyString(lead, i int) bool {
-	switch command := t.At(lead); {
-	case t.Tokens[i].Is(KwNull) || t.Tokens[i].Is(KwLimit):
-	case command.Is(KwCreate), command.Is(KwAlter):
-		return i > lead+3 && t.Spells(lead+1, "role", "user", "group", "subscription", "server") &&
-			(t.Spells(i-1, "password", "connection", "until") || t.Spells(i-2, "identified") || t.Spells(i-2, "password") && t.At(i-1).Kind == Operator)
-	case command.Is(KwComment):
-		return t.At(i - 1).Is(KwIs)
-	case command.Is(KwNotify):
-		return t.At(i-1).Kind == Comma
-	}
-	return false
 }
 
 // opensValue reports whether token i is a string whose first quote opens a value, and does not close one.
@@ -198,33 +177,4 @@ func (t *Text) lastPlaceOfValue(i int) int {
 		i++
 	}
 	return i
-}
-
-// SetsWordValue reports whether the text gives a custom setting a value without
-// quotes, or in double ones. That is well-formed, so the value is in its shape.
-func (t *Text) SetsWordValue() bool {
-	for _, s := range t.Statements() {
-		if s.Command == CmdSet || s.Command == CmdAlter || s.Command == CmdCreate {
-			for i := s.From; i < s.To; i++ {
-				if t.isWordValue(i) {
-					return true
-				}
-			}
-		}
-	}
-	return false
-}
-
-// isWordValue finds the x of SET app.token = x, but not that of UPDATE t SET a.b = x.
-func (t *Text) isWordValue(i int) bool {
-	if !t.Tokens[i].IsPlainName() || t.At(i-3).Kind != Dot || !t.At(i-1).Is(KwTo) && t.At(i-1).Kind != Operator {
-		return false
-	}
-	for i -= 3; t.At(i).Kind == Dot && t.At(i-1).IsName(); {
-		i -= 2
-	}
-	if t.Spells(i, "local", "session") {
-		i--
-	}
-	return t.At(i).Is(KwSet) && !t.At(i-1).Is(KwUpdate) && !t.At(i-2).Is(KwUpdate)
 }
