@@ -66,7 +66,7 @@ func (c *comparison) breakouts(usual neighbour) (found []*breakout) {
 	}
 	var values []span
 	for i := range host {
-		if host[i].text == sqltext.ShapeValue {
+		if host[i].text == sqltext.ShapeValue && (usual.ran >= UsualRuns || usual.seeded) {
 			values = append(values, span{i, i + 1})
 		}
 	}
@@ -84,7 +84,7 @@ func (c *comparison) breakouts(usual neighbour) (found []*breakout) {
 			if same := host.occurrences(name); !try([]span{name}, true) && len(same) > 1 && same[0] == name {
 				try(same, true)
 			}
-		} else if host[i].text == sqltext.ShapeValue && whole {
+		} else if host[i].text == sqltext.ShapeValue && whole && len(values) > 0 {
 			try([]span{{i, i + 1}}, false)
 		}
 	}
@@ -95,6 +95,12 @@ func (c *comparison) breakouts(usual neighbour) (found []*breakout) {
 }
 
 var queries = setOf("select insert update delete with merge (")
+
+// onlyRenames reports whether the text has just another name at the place, and so is one of the family.
+func (c *comparison) onlyRenames(b *breakout) bool {
+	name, ok := c.nameAt(b.fills[0].from)
+	return b.atName && ok && name == b.fills[0] && !b.cut
+}
 
 // occurrences returns every span that holds the same name.
 func (w words) occurrences(name span) (same []span) {

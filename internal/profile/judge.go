@@ -93,6 +93,9 @@ func (c *Client) Judge(in Case) Verdict {
 	}
 	var worst *breakout
 	for _, host := range hosts {
+		if worst != nil && host.ran < UsualRuns && !host.seeded && comp.onlyRenames(worst) && len(worst.family) == maxFamily {
+			continue // in a flood of made-up names, the other rare ones say the same
+		}
 		found := comp.breakouts(host)
 		if hidden {
 			found = comp.hiddenBreakout(host)

@@ -126,8 +126,8 @@ func (p *Profile) Places(now time.Time) []Place {
 // A builder must be able to combine its filters, or anyone could turn it off with a quote.
 func (c *comparison) passesGuard(b *breakout) bool {
 	f := &b.features
-	switch name, ok := c.nameAt(b.fills[0].from); {
-	case b.atName && ok && name == b.fills[0] && !b.cut:
+	switch {
+	case c.onlyRenames(b):
 		return !f.has(newInClause, newTable, secret)
 	case b.score >= logFrom || f.has(cuts, stacks, unites, assigns, constant, retests, secret, newTable, addsRow, measures, casts, branches):
 		return false
