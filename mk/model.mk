@@ -29,6 +29,8 @@ check-model:
 	@mkdir -p bin
 	$(TRAIN_DETECTOR) -o bin/rebuilt.model >/dev/null
 	@cmp bin/rebuilt.model detector/shipped.model || { echo "the sources give another forest than detector/shipped.model: run make model" >&2; exit 1; }
+	go run ./cmd/pgmoat-lab profile train --seed 1 -o bin/rebuilt.forest >/dev/null
+	@cmp bin/rebuilt.forest internal/profile/shipped.forest || { echo "the sources give another forest for the profile: run make model-profile" >&2; exit 1; }
 
 # What the program knows about its model: the case base, and the figures that the console shows.
 model-figures:

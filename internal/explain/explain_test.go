@@ -54,8 +54,8 @@ func explained(t failer, g *guard.Guard, sql string, flip ...string) *explain.Ex
 	check := func(sql string) *guard.Verdict {
 		return g.NewChecker().Check(guard.Input{SQL: []byte(sql), User: "app"})
 	}
-	if v := check(sql); v.Action.String() != e.Action || v.Facts.Score != e.Score {
-		t.Fatalf("%.200q: explain says %s at %v, and check %v at %v", sql, e.Action, e.Score, v.Action, v.Facts.Score)
+	if v := check(sql); v.Action.String() != e.Action || max(v.Facts.Score, v.Facts.ProfileScore) != e.Score {
+		t.Fatalf("%.200q: explain says %s at %v, and check %v at %v", sql, e.Action, e.Score, v.Action, max(v.Facts.Score, v.Facts.ProfileScore))
 	}
 	end := 0
 	for _, span := range e.Spans {
@@ -69,7 +69,7 @@ func explained(t failer, g *guard.Guard, sql string, flip ...string) *explain.Ex
 		for _, edit := range slices.Backward(c.Edits) {
 			edited = edited[:edit.Start] + edit.With + edited[edit.End:]
 		}
-		if v := check(c.SQL); edited != c.SQL || !sqlgen.Accepted(c.SQL) || v.Would == policy.Block || v.Facts.Score != c.Score || c.Score >= detector.SuspiciousThreshold {
+		if v := check(c.SQL); edited != c.SQL || !sqlgen.Accepted(c.SQL) || v.Would == policy.Block || max(v.Facts.Score, v.Facts.ProfileScore) != c.Score || c.Score >= detector.SuspiciousThreshold {
 			t.Fatalf("%.200q: the counterfactual %.200q, whose edits give %.200q, does not parse and pass", sql, c.SQL, edited)
 		}
 	}

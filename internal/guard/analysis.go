@@ -41,7 +41,9 @@ type analysis struct {
 	description atomic.Pointer[description]
 	structure   atomic.Pointer[policy.Structure]
 	variant     atomic.Pointer[variant]
-	prepared    atomic.Pointer[preparedText]
+	// compared counts the times that the profile was asked about it as an attack.
+	compared atomic.Uint32
+	prepared atomic.Pointer[preparedText]
 	// writesNoAmount is set once the text is known to write no column whose value a rule limits.
 	writesNoAmount atomic.Bool
 	// parses is set once the server's parser has accepted it.

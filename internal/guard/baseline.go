@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
+	"sync/atomic"
 
 	"github.com/pgmoat/pgmoat/detector"
 	"github.com/pgmoat/pgmoat/internal/baseline"
@@ -33,6 +34,8 @@ func (r *Rules) loadBaseline() error {
 type variant struct {
 	role  *baseline.Role
 	known bool
+	// apart is set once it is known to break out of none of them.
+	apart atomic.Bool
 }
 
 // consultBaseline notes whether the role is known to send the shape.
@@ -45,7 +48,7 @@ func (j *judge) consultBaseline() {
 	if !known {
 		v := a.variant.Load()
 		if v == nil || v.role != role {
-			v = &variant{role, role.KnowsVariant(a.shapeText)}
+			v = &variant{role: role, known: role.KnowsVariant(a.shapeText)}
 			a.variant.Store(v)
 		}
 		known = v.known

@@ -58,9 +58,25 @@ func (j *judge) consultProfile() {
 	if len(in.SQL) >= hugeText {
 		in.SQL, in.Dialect = j.source.firstChunk()
 	}
-	if !live || !j.sender.Ran(in) {
-		j.compare(in, live)
+	if live {
+		if !j.sender.Ran(in) && !j.inFlood() {
+			j.compare(in, true)
+		}
+	} else if v := j.analysis.variant.Load(); !v.apart.Load() || v.role != j.rules.Baseline.Role(j.facts.User) {
+		if j.compare(in, false); j.news.Usual == "" && !in.Form.Commented() && v.role == j.rules.Baseline.Role(j.facts.User) {
+			v.apart.Store(true)
+		}
 	}
+}
+
+// inFlood passes over most repeats of an attack that its text alone blocks, since the profile has had its say.
+func (j *judge) inFlood() bool {
+	const patience, every = 64, 16
+	if j.analysis.score < detector.BlockThreshold || j.facts.Known == policy.True {
+		return false
+	}
+	n := j.analysis.compared.Add(1)
+	return n > patience && n%every != 0
 }
 
 // firstChunk is all of a huge script that the profile reads.
@@ -86,7 +102,9 @@ func (j *judge) compare(in profile.Input, live bool) {
 	if n.Verdict = sender.Judge(n.in); n.suspect() {
 		n.span, j.facts.ProfileScore = s.maskedSpan(n.Start, n.End), n.Score
 	}
-	n.in.Text, j.news = nil, n
+	if n.in.Text, j.news = nil, n; n.Stray {
+		j.analysis.compared.Store(0) // or the next O'Brien would count as an attack
+	}
 }
 
 func (n *news) suspect() bool { return n != nil && n.Score >= detector.SuspiciousThreshold }

@@ -71,6 +71,9 @@ func NewForm(t *sqltext.Text, id sqltext.ShapeID, shape string, marks []sqltext.
 	return f
 }
 
+// Commented reports whether a verdict may depend on what the text's comments hold.
+func (f *Form) Commented() bool { return f.commented }
+
 // Bytes is the memory that a form holds, apart from its shape.
 func (f *Form) Bytes() int { return 2 * cap(f.places) }
 
