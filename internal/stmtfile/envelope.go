@@ -44,7 +44,7 @@ type wrapper struct {
 }
 
 var wrappers = []wrapper{
-	{regexp.MustCompile(`^` + colour + `([\w.-]+) +\|(?:\x1b\[0m | \x1b\[0m| |$)`), " |", false},       // docker compose logs
+	{regexp.MustCompile(`^` + colour + `([\w.@-]+) +\|(?:\x1b\[0m | \x1b\[0m| |$)`), " |", false},      // docker compose logs, docker service logs
 	{regexp.MustCompile(`^\[(pod/\S+)\] `), "[pod/", false},                                            // kubectl logs --prefix
 	{regexp.MustCompile(`^` + isoTime + ` (stdout|stderr) (?:F|(P))(?: |$)`), " std", false},           // a Kubernetes node's files
 	{regexp.MustCompile(`^<\d+>1 \S+ \S+ (\S+ \S+) \S+ (?:-|(?:\[[^\]]*\])+)(?:  ?|$)`), ">1 ", true},  // RFC 5424

@@ -30,7 +30,10 @@ type prefixPiece struct {
 	literal []byte
 }
 
-var prefixSyntax = regexp.MustCompile(`%-?\d*.|[^%]+`)
+var (
+	prefixSyntax = regexp.MustCompile(`%-?\d*.|[^%]+`)
+	startsPadded = regexp.MustCompile(`^(?:%q)?(?: |%-?\d)`)
+)
 
 func compilePrefix(setting string) logPrefix {
 	var p logPrefix
@@ -45,6 +48,10 @@ func compilePrefix(setting string) logPrefix {
 		}
 	}
 	return p
+}
+
+func (p logPrefix) namesApplication() bool {
+	return slices.ContainsFunc(p, func(piece prefixPiece) bool { return piece.escape == 'a' })
 }
 
 // matchAny fills e from the first prefix that fits, and moves it to the front.

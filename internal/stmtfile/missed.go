@@ -37,7 +37,15 @@ const (
 var (
 	translatedMessage = regexp.MustCompile(`(?i)^` + translatedLead + sqlCommand)
 	blob              = regexp.MustCompile(`^\[\d+,\d+,`)
+	statementEntry    = regexp.MustCompile(`LOG:  (?:00000: )?(?:duration|statement|execute|AUDIT)\b|STATEMENT:  `)
 )
+
+// holdsEntry reports whether a statement's entry seems to start within a prefix's length.
+func holdsEntry(text []byte) bool {
+	const restOfPrefix = 256 // an application's name has up to 63 bytes
+	text = text[:min(len(text), restOfPrefix)]
+	return bytes.Contains(text, []byte(":  ")) && statementEntry.Match(text)
+}
 
 // signsOfLoss are what a skipped line may hold if statements went with it.
 var signsOfLoss = []struct {
@@ -48,6 +56,8 @@ var signsOfLoss = []struct {
 }{
 	{regexp.MustCompile(`Suppressed \d+ messages from \S*(?:postgres|patroni|docker)|from <\S*postgres.*(?:drop messages|messages lost)`), true,
 		"the system's log has dropped messages: turn off its rate limit, or log to a file with logging_collector"},
+	{regexp.MustCompile(`[\x01-\x06\x0e-\x1a\x1c-\x1f]`), false,
+		"this line is not text, and may be a compressed file that was joined on: name each file, or use `zcat -f` in place of `cat`"},
 	{regexp.MustCompile(`^\[[\d.]+\w+ blob data\]`), false, lostByJournal},
 	{regexp.MustCompile(`(?:^|"|ms  |LOG:\W+)(?:(?:statement|execute [^\s:]+|AUDIT):[ \x{a0}]|duration:\W+\d+\.\d{3}\W+ms)|"error_severity"`), true,
 		"this entry of the server's log is damaged, or is inside something that is not known: export the log's own lines, whole"},
@@ -91,6 +101,10 @@ func (r *Reader) finishLog() error {
 	}
 	if err := r.drain(0); err != nil {
 		return err
+	}
+	if t := &r.text; t.ambiguous > 0 && t.clientsMayWrite {
+		r.miss(t.ambiguous, "this line holds the start of another entry, so an application's name may be hiding a statement: "+
+			"give --log-prefix if log_line_prefix has no %a, and otherwise log to csvlog or jsonlog")
 	}
 	const newestFirst = "the log is listed newest first: export it oldest first, as with `gcloud logging read --order=asc`"
 	if t := &r.text; t.backward > 4*t.forward && t.hasSeparatedPieces && r.hasEnvelopeRecords {

@@ -130,6 +130,7 @@ func NewReader(name string, source io.Reader, options Options) *Reader {
 	r.unfinished, r.log, r.text.prefixes = map[string]*piece{}, serverLog{Reader: r, sessions: map[string]*session{}}, slices.Clone(usualPrefixes)
 	if options.LogPrefix != "" {
 		r.text.prefixes = []logPrefix{compilePrefix(options.LogPrefix)}
+		r.text.isPadded = startsPadded.MatchString(options.LogPrefix)
 	}
 	return r
 }

@@ -55,7 +55,12 @@ type message struct {
 
 // textLog is a queue of messages, since lines of several senders interleave.
 type textLog struct {
-	prefixes           []logPrefix
+	prefixes []logPrefix
+	// isPadded is set if the prefix that was given may start with spaces.
+	isPadded bool
+	// ambiguous is the first line that may hide an entry. It counts only if clients may write in the prefix.
+	ambiguous          int
+	clientsMayWrite    bool
 	queue              [waitingMessages]message
 	first, size, bytes int
 	// scratch receives the fields of a prefix.
@@ -119,7 +124,10 @@ func (r *Reader) startKnown(p piece) (started bool, err error) {
 	return true, r.start(p, severity, text, false)
 }
 
-var serverTime = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:`)
+var (
+	serverTime = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:`)
+	jsonMember = regexp.MustCompile(`":\s*["{\[]`)
+)
 
 func differOnlyInDigits(a, b []byte) bool {
 	isDigit := func(r rune) bool { return '0' <= r && r <= '9' }
@@ -138,6 +146,15 @@ func (r *Reader) addText(p piece) error {
 	case t.bytes > maxRecordBytes+waitingBytes:
 		return errTooLong(p.line)
 	case isIndented(p.text) || p.chunk > 1 && len(p.text) == 0:
+		if starts && p.text[0] == ' ' { // the server indents with a tab, so this may be a prefix's padding
+			if t.isPadded && matchAny(t.prefixes, prefix, &logEntry{}) {
+				break
+			}
+			if r.options.LogPrefix == "" && (last == nil || len(last.sender) == 0) && holdsEntry(p.text) {
+				r.miss(p.line, "this line is indented, but reads like a new entry: if log_line_prefix starts with padding, give it as --log-prefix")
+			}
+			t.noteAmbiguity(p.line, p.text)
+		}
 		if starts = false; t.extend(p, '\n') {
 			return nil
 		}
@@ -148,12 +165,11 @@ func (r *Reader) addText(p piece) error {
 	case isBlank(p.text):
 		return nil
 	}
-	if !starts || bytes.Contains(prefix, []byte(`":`)) { // damaged JSON
-		t.scratch = logEntry{}
-		return r.start(p, "", p.text, false)
+	if t.scratch = (logEntry{}); starts && matchAny(t.prefixes, prefix, &t.scratch) {
+		return r.start(p, severity, text, false)
 	}
-	if started, err := r.startKnown(p); started {
-		return err
+	if !starts || jsonMember.Match(prefix) { // damaged JSON
+		return r.start(p, "", p.text, false)
 	}
 	// Behind an unknown envelope there may be a known prefix.
 	if at := serverTime.FindIndex(prefix); at == nil || !matchAny(t.prefixes, prefix[at[0]:], &t.scratch) {
@@ -168,6 +184,10 @@ var workerExit = regexp.MustCompile(`^background worker "parallel worker" \(PID 
 func (r *Reader) start(p piece, severity string, text []byte, unknownPrefix bool) error {
 	t, e := &r.text, &r.text.scratch
 	text = bytes.TrimPrefix(text, []byte("00000: ")) // log_error_verbosity = verbose
+	if severity != "" {
+		t.clientsMayWrite = t.clientsMayWrite || unknownPrefix || t.prefixes[0].namesApplication()
+		t.noteAmbiguity(p.line, text)
+	}
 	if len(e.process) == 0 {
 		e.process = p.sender
 	}
@@ -207,6 +227,12 @@ func (r *Reader) start(p piece, severity string, text []byte, unknownPrefix bool
 	}
 	t.size, t.bytes = t.size+1, t.bytes+len(m.message)
 	return nil
+}
+
+func (t *textLog) noteAmbiguity(line int, text []byte) {
+	if t.ambiguous == 0 && holdsEntry(text) {
+		t.ambiguous = line
+	}
 }
 
 func (t *textLog) noteTime(time []byte) {
