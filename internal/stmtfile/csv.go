@@ -66,7 +66,8 @@ func findHeader(head []byte, isTable bool) *header {
 				return h
 			}
 		}
-		if titles++; !isTable || titles > mostTitleLines {
+		// After a row of csvlog, a line such as `query,` is part of a statement.
+		if titles++; !isTable || titles > mostTitleLines || startsCSVLogRow(line) {
 			break
 		}
 	}

@@ -49,3 +49,14 @@ func TestUnusualPrefixesAreRead(t *testing.T) {
 		}
 	}
 }
+
+func TestALineOfAStatementIsNoHeaderInACSVLog(t *testing.T) {
+	for _, column := range []string{"query", "message", "sql"} {
+		sql := "select pid,\n  " + column + ",\n  state from t"
+		row := stamp + `,"u","d",7,"::1:5",s,1,"idle",,,0,LOG,00000,"statement: ` + sql + `",,,,,,,,,"psql"` + "\n"
+		got, _, err := readAll("postgresql.csv", strings.NewReader(row), Options{})
+		if err != nil || len(got) != 1 || got[0] != "1|"+sql+"|u@d|::1" {
+			t.Errorf("%s: got %q, %v", column, got, err)
+		}
+	}
+}
