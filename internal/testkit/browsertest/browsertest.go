@@ -17,6 +17,11 @@ import (
 
 const patience = 40 * time.Second
 
+// unusedFeatures draw parts of the browser's own window as web pages, or start a renderer
+// ahead of need. That is most of a start's work. The first two are chromedp's own choice.
+const unusedFeatures = "Translate,BlinkGenPropertyTrees,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup," +
+	"InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI,SpareRendererForSitePerProcess"
+
 // Browser is a Chromium of a test's own, with one tab.
 type Browser struct {
 	tb  testing.TB
@@ -30,7 +35,8 @@ type Browser struct {
 func Start(tb testing.TB) *Browser {
 	tb.Helper()
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.DisableGPU, chromedp.WindowSize(1280, 800),
-		chromedp.WSURLReadTimeout(patience), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
+		chromedp.WSURLReadTimeout(patience), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-features", unusedFeatures))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox) // it does not start as root otherwise
 	}
