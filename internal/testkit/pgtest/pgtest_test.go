@@ -54,6 +54,27 @@ func TestRestartKeepsSettingsAndStopRemovesFiles(t *testing.T) {
 	}
 }
 
+func TestACopiedClusterHasNothingOfTheServerBeforeIt(t *testing.T) {
+	options, earlier := pgtest.Options{ClusterCache: t.TempDir()}, "guess"
+	for range 2 {
+		server, err := pgtest.Start(t.Context(), options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = server.Stop() })
+		if err := server.Exec(t.Context(), "postgres", "CREATE TABLE once ()"); err != nil {
+			t.Error(err)
+		}
+		if _, err := pgx.Connect(t.Context(), strings.Replace(server.URL(server.Addr, "postgres"), server.Password, earlier, 1)); err == nil {
+			t.Error("another's password was taken")
+		}
+		earlier = server.Password
+		if kept, err := os.ReadDir(options.ClusterCache); len(kept) != 1 {
+			t.Errorf("the cache holds %v, error %v", kept, err)
+		}
+	}
+}
+
 func TestFrontsReachTheServer(t *testing.T) {
 	server := pgtesting.Shared(t)
 	database := pgtesting.Database(t, server, "CREATE TABLE greeting AS SELECT 'hello' AS word")

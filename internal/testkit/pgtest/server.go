@@ -31,6 +31,8 @@ type Options struct {
 	HBA []string
 	// TLSCert and TLSKey, in PEM, switch TLS on. TLSClientCA verifies clients' certificates.
 	TLSCert, TLSKey, TLSClientCA []byte
+	// ClusterCache is a folder that keeps an empty cluster, since a copy is quicker than initdb.
+	ClusterCache string
 }
 
 // defaultSettings trade durability for speed, and leave room for every kind of client.
@@ -121,13 +123,8 @@ func onFreeAddr(ctx context.Context, start func(addr string) error) (addr string
 }
 
 func (s *Server) create(ctx context.Context, options Options) error {
-	if err := s.dir.write(map[string]string{"password": s.Password}); err != nil {
+	if err := s.makeCluster(ctx, options.ClusterCache); err != nil {
 		return err
-	}
-	initdb := s.dir.command(ctx, s.Program("initdb"), "--pgdata=data", "--username="+s.User, "--pwfile=password",
-		"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync")
-	if output, err := initdb.CombinedOutput(); err != nil {
-		return fmt.Errorf("initdb: %w\n%s", explainStart(initdb, err), output)
 	}
 
 	settings := maps.Clone(defaultSettings)

@@ -20,11 +20,18 @@ import (
 var (
 	shared      atomic.Pointer[pgtest.Server]
 	startShared = sync.OnceValues(func() (*pgtest.Server, error) {
-		server, err := pgtest.Start(context.Background(), pgtest.Options{})
+		server, err := start(context.Background(), pgtest.Options{})
 		shared.Store(server)
 		return server, err
 	})
 )
+
+func start(ctx context.Context, options pgtest.Options) (*pgtest.Server, error) {
+	if cache, err := os.UserCacheDir(); err == nil {
+		options.ClusterCache = filepath.Join(cache, "pgmoat-test-clusters")
+	}
+	return pgtest.Start(ctx, options)
+}
 
 // Main is the TestMain of a package that uses [Shared]: it runs the tests, removes
 // that server, and returns the exit status. Without it the removal begins only after
@@ -55,7 +62,7 @@ func Shared(tb testing.TB) *pgtest.Server {
 // Start starts a server for this test alone.
 func Start(tb testing.TB, options pgtest.Options) *pgtest.Server {
 	tb.Helper()
-	server, err := pgtest.Start(tb.Context(), options)
+	server, err := start(tb.Context(), options)
 	return stopLater(tb, server, err)
 }
 
