@@ -35,18 +35,23 @@ func TestEveryWorkloadRuns(t *testing.T) {
 				t.Fatalf("%v: %v, %v", work, result, err)
 			}
 		}
-		loads, err := r.startLoads(t.Context(), work, []contender{{target: r.targets[pgmoat], workload: work.workload}})
-		if err != nil {
-			t.Fatalf("%v: %v", work, err)
-		}
-		for range 3 { // on a busy machine one short turn may pass unused
-			loads[0].resume()
-			time.Sleep(shortestTurn)
-			loads[0].pause()
-		}
-		if done, err := loads[0].finish(); err != nil || len(done) == 0 || done[0].latency <= 0 || time.Since(done[0].end).Abs() > time.Hour {
-			t.Errorf("%v: %d transactions, %v", work, len(done), err)
-		}
+		t.Run(work.workload.name, func(t *testing.T) {
+			if !work.workload.locksRows { // that copies the database, which no one may be using
+				t.Parallel()
+			}
+			loads, err := r.startLoads(t.Context(), work, []contender{{target: r.targets[pgmoat], workload: work.workload}})
+			if err != nil {
+				t.Fatalf("%v: %v", work, err)
+			}
+			for range 3 { // on a busy machine one short turn may pass unused
+				loads[0].resume()
+				time.Sleep(shortestTurn)
+				loads[0].pause()
+			}
+			if done, err := loads[0].finish(); err != nil || len(done) == 0 || done[0].latency <= 0 || time.Since(done[0].end).Abs() > time.Hour {
+				t.Errorf("%v: %d transactions, %v", work, len(done), err)
+			}
+		})
 	}
 }
 
