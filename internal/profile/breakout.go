@@ -40,6 +40,8 @@ type breakout struct {
 	dropped words
 	cut     bool
 	atName  bool
+	// binds is set if the text could not run as input, though input could have written it.
+	binds bool
 	// values is how many the place is known to have held, up to three.
 	values int
 	// family is the usual statement, and those that differ from it only in that name.
@@ -132,9 +134,10 @@ func (c *comparison) fill(b *breakout) bool {
 			return false
 		}
 		if to-at != hole.to-hole.from || !c.has(at, b.host[hole.from:hole.to]) {
-			if !c.opens(b, hole, fill) || !c.closes(b, hole, fill) || c.bindsAnew(fill) {
+			if !c.opens(b, hole, fill) || !c.closes(b, hole, fill) {
 				return false
 			}
+			b.binds = b.binds || c.bindsAnew(fill)
 			holes, fills = append(holes, hole), append(fills, fill)
 		}
 		at = to + len(between)
@@ -216,7 +219,8 @@ func (c *comparison) closes(b *breakout, hole, fill span) bool {
 	return fill.to-fill.from == 1 || b.held(hole)&(heldString|heldNumber) != heldString || c.kind(fill.to-1) == sqltext.String
 }
 
-// bindsAnew reports whether the fill holds a parameter of its own, for which input could bring no value.
+// bindsAnew reports whether the fill holds a parameter of its own, for which input could
+// bring no value. A second statement, such as PREPARE, needs none.
 func (c *comparison) bindsAnew(fill span) bool {
 	var inside, outside []byte
 	for i := range c.words {
@@ -224,7 +228,9 @@ func (c *comparison) bindsAnew(fill span) bool {
 		if i >= fill.from && i < fill.to {
 			highest = &inside
 		}
-		if token := c.token(i); token.Kind == sqltext.Param {
+		if token := c.token(i); c.at(i) == ";" {
+			return false
+		} else if token.Kind == sqltext.Param {
 			if number := c.t.Source(token); len(number) > len(*highest) || len(number) == len(*highest) && bytes.Compare(number, *highest) > 0 {
 				*highest = number
 			}

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"encoding/binary"
 	"strings"
 
 	"github.com/pgmoat/pgmoat/internal/sqltext"
@@ -33,6 +34,14 @@ type Form struct {
 // NewForm returns the form of a lexed text, given its marked shape.
 func NewForm(t *sqltext.Text, id sqltext.ShapeID, shape string, marks []sqltext.ShapeMark) Form {
 	f := Form{key: key(id), shape: shape, open: t.At(len(t.Tokens)-1).Flags&sqltext.Unterminated != 0}
+	// The same shape with other places bound is another statement, or one could vouch for the other.
+	bound := uint64(0)
+	for _, mark := range marks {
+		if t.Tokens[mark.Token].Kind == sqltext.Param {
+			bound = (bound + uint64(mark.Offset)) * 0x9E3779B97F4A7C15
+		}
+	}
+	binary.LittleEndian.PutUint64(f.key[8:], binary.LittleEndian.Uint64(f.key[8:])^bound)
 	values, place, counted := strings.Index(shape, " values ( "), int16(0), 0
 	for i := 1; values >= 0 && i < len(marks); i++ {
 		skipped := int(marks[i-1].Token) + 1

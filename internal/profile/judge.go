@@ -104,7 +104,7 @@ func (c *Client) Judge(in Case) Verdict {
 			comp.describe(b)
 			b.score = p.options.Score(&b.features)
 			score, risk := c.weigh(comp, b, in.Form)
-			if worst == nil || score > v.Score || score == v.Score && b.score > worst.score {
+			if worst == nil || score > v.Score || score == v.Score && (risk > v.risk || risk == v.risk && b.score > worst.score) {
 				worst, v.Score, v.risk = b, score, risk
 			}
 		}
@@ -190,7 +190,13 @@ func (c *comparison) hiddenBreakout(usual neighbour) []*breakout {
 
 // weigh applies the guard, and then the evidence that the change comes from the usual statement's own code.
 func (c *Client) weigh(comp *comparison, b *breakout, form *Form) (score, risk float64) {
-	risk = b.score
+	if b.binds {
+		return 0, harmlessBelow
+	}
+	// An ORM reads and writes one column or another in just this way, with every value bound.
+	if risk = b.score; b.atName && b.host[b.holes[0].from].clause != inSort && b.onlyListsNames() {
+		risk = min(risk, logFrom)
+	}
 	guard := comp.role.guardAt(b)
 	guarded := guard != nil && guard.holds(c.now())
 	if guarded && !comp.passesGuard(b) {
@@ -201,22 +207,28 @@ func (c *Client) weigh(comp *comparison, b *breakout, form *Form) (score, risk f
 	}
 	// A restart looks like one more short connection. So an edit that any developer might
 	// make is given the benefit of the doubt until the usual statement has run after it.
-	proved := guarded && b.score >= logFrom
-	if proved || c.profile.senders.stillRuns(c, b.family) {
-		if s := comp.role.find(form.key); !b.isPlainEdit() || !proved && s != nil && s.doubt != nil && s.doubt.ranBeside() {
+	if c.profile.senders.stillRuns(c, b.family) {
+		if s := comp.role.find(form.key); b.features.has(atString) || !comp.isPlainEdit(b) || s != nil && s.doubt != nil && s.doubt.ranBeside() {
 			return risk, risk
 		}
-		if proved && c.profile.senders.stillRuns(c, b.family) {
-			return risk, risk
-		}
+	} else if guarded && b.score >= logFrom && !comp.isPlainEdit(b) {
+		return risk, risk
 	}
 	return min(risk, logFrom), risk
 }
 
-// isPlainEdit reports whether the change only adds conditions on other columns after a number, as the application would spell them.
-func (b *breakout) isPlainEdit() bool {
-	f := &b.features
-	return !f.has(atString, atName, cuts, stacks, unites, subquery, constant, retests, computes, replaces, secret, leavesBracket, testsAgain, unlike, innerComment, measures, casts)
+func (b *breakout) onlyListsNames() bool {
+	return !b.features.has(cuts, stacks, unites, widens, subquery, constant, retests, computes, casts, measures, branches)
+}
+
+// isPlainEdit reports whether the change only adds conditions on other columns after a value, as the application would spell them.
+func (c *comparison) isPlainEdit(b *breakout) bool {
+	for i := b.fills[0].from; i < b.fills[0].to; i++ {
+		if c.isColumn(i) && slices.ContainsFunc(b.host, func(w word) bool { return w.clause == inFilter && w.text == c.at(i) }) {
+			return false
+		}
+	}
+	return !b.features.has(filler, quotedScalar, grants, atName, cuts, stacks, unites, subquery, constant, retests, computes, replaces, secret, leavesBracket, testsAgain, unlike, innerComment, measures, casts)
 }
 
 // added returns the bytes of the first fill, without the value that it starts with.

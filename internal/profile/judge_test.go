@@ -18,7 +18,7 @@ func TestAttacksAndTheirLookalikes(t *testing.T) {
 	}{
 		{
 			template: login,
-			attacks:  []string{"x' OR name='chen", "x' OR boss OR pin='", "e'or name like'o", "x'/**/OR/**/name='chen", "x' OR id > 0 -- and so on and so forth", "x' OR id > (SELECT 1 AS a WHERE 'a'b) AND pin='"},
+			attacks:  []string{"x' OR name='chen", "x' OR boss OR pin='", "x' OR name='chen'; PREPARE p AS SELECT $1, '", "e'or name like'o", "x'/**/OR/**/name='chen", "x' OR id > 0 -- and so on and so forth", "x' OR id > (SELECT 1 AS a WHERE 'a'b) AND pin='"},
 		},
 		{
 			template: byName,
@@ -111,6 +111,23 @@ func TestABuildersRareFiltersPass(t *testing.T) {
 	for input, template := range map[string]string{"x') OR (space = 1 AND title = 'y": keys, "x', password_hash = 'y": update, "x', door_privilege = 'y": update, "x' OR city = 'y": grouped} {
 		if v := newApp().connect().warm(template).send(fill(template, input)); blocks(v) {
 			t.Errorf("%s: %.2f, %s", input, v.Score, v.Reason)
+		}
+	}
+}
+
+func TestAnORMMayTouchAnotherColumn(t *testing.T) {
+	for template, column := range map[string]string{`UPDATE "users" SET "{}" = $1 WHERE "id" = $2`: "is_admin", `SELECT "users"."{}" FROM "users" WHERE "id" = $1`: "api_token"} {
+		if v := newApp().connect().warm(template, "name", "email").send(fill(template, column)); blocks(v) {
+			t.Errorf("%s: %.2f", column, v.Score)
+		}
+	}
+}
+
+func TestAParameterVouchesForNothing(t *testing.T) {
+	for _, decoy := range []string{"1 OR shared AND id = $1", "1 OR team = $1"} {
+		conn := newApp().connect().warm(byID)
+		if conn.send(fill(byID, decoy)); !blocks(conn.send(fill(byID, "1 OR shared"))) || !blocks(conn.send(fill(byID, "1 OR team = 5"))) {
+			t.Error("an attack passes after", decoy)
 		}
 	}
 }

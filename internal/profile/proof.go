@@ -133,6 +133,8 @@ func (c *comparison) passesGuard(b *breakout) bool {
 		return false
 	case b.atName && b.host[b.holes[0].from].clause == inFrom:
 		return b.holes[0].to == len(b.host) || !f.has(addsItem, addsTable, replaces)
+	case !b.atName && slices.Contains([]string{"limit", "offset", "order", "for"}, c.at(b.fills[0].from+1)):
+		return !f.has(widens, subquery, computes, newInClause)
 	default:
 		return !f.has(widens, computes, replaces, newInClause) && (!f.has(subquery) || !f.has(newPhrase)) && (b.atName || c.relatives(b.usual.text, harmless) > 0)
 	}
@@ -161,7 +163,7 @@ func (c *comparison) repair(in *Case, client *Client, v *Verdict) bool {
 			mended, from = append(mended, sql[from:at]...), at+1
 		}
 		mended = append(mended, sql[from:]...)
-		if b := c.usualAround(in, mended, strays); b != nil && (best == nil || len(b.host) > len(best.host)) {
+		if b := c.usualAround(in, mended, strays, sql[strays[0]] == '\''); b != nil && (best == nil || len(b.host) > len(best.host)) {
 			best, v.Mended, v.Start, v.End = b, mended, strays[0], strays[0]+1
 		}
 	}
@@ -198,7 +200,7 @@ func strayCandidates(sql []byte) (candidates [][]int) {
 }
 
 // usualAround returns the usual statement that a mended text is, with the places that touch the dropped offsets.
-func (c *comparison) usualAround(in *Case, mended []byte, dropped []int) *breakout {
+func (c *comparison) usualAround(in *Case, mended []byte, dropped []int, quote bool) *breakout {
 	if in.Text.Lex(mended, sqltext.Dialect{BackslashEscapes: in.Dialect.BackslashEscapes}) != nil {
 		return nil
 	}
@@ -219,7 +221,8 @@ func (c *comparison) usualAround(in *Case, mended []byte, dropped []int) *breako
 		}
 	}
 	trial.findHosts(false)
-	if trial.weighPlace(b); b.runs < UsualRuns {
+	// At a constant, or a bracket after a closed string, it is somebody's typing error.
+	if trial.weighPlace(b); b.runs < UsualRuns || (b.atName || !quote) && (b.values == 1 || b.held(b.holes[0])&heldNumber == 0) {
 		return nil
 	}
 	return b

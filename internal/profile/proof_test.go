@@ -43,7 +43,7 @@ func TestWhatIsNoProof(t *testing.T) {
 	conn := a.connect().warm(login).warm(byID).warm("SELECT a FROM t WHERE b = $1 LIMIT {}")
 	for _, sql := range []string{
 		fill(login, "O''Brien"), fill(login, "x' OR name='chen"), fill(byName, "O'Brien"), "SELECT a FROM t WHERE b = 'O'Brien' LIMIT 1",
-		"SELECT a FROM t WHERE b = $1' LIMIT 1", "SELECT id, body FROM notes WHERE' team = 4 AND author = 1",
+		"SELECT a FROM t WHERE b = $1' LIMIT 1", fill(login, "x") + ")", "SELECT a FROM t) WHERE b = $1 LIMIT 1", "SELECT id, body FROM notes WHERE' team = 4 AND author = 1",
 	} {
 		if conn.send(sql); len(a.Places(a.now)) > 0 {
 			t.Fatal(sql)
@@ -85,7 +85,7 @@ func TestAGuard(t *testing.T) {
 			t.Errorf("%s: %.2f, %s", sql, v.Score, v.Reason)
 		}
 	}
-	if fresh := a.connect(); blocks(fresh.send(fill(byName, "x' AND floor = 'top"))) || !blocks(fresh.send(fill(login, "x' OR name='chen"))) {
+	if fresh := a.connect(); blocks(fresh.send(fill(byName, "x' AND floor = 'top"))) || blocks(fresh.send(fill(byName, "x' OR floor = 'top"))) || !blocks(fresh.send(fill(login, "x' OR name='chen"))) {
 		t.Error("on a new connection, a release is blocked or an attack passes")
 	}
 	if a.now = a.now.Add(profile.GuardTime); blocks(conn.send(narrowed)) || len(a.Places(a.now)) > 0 {
@@ -98,6 +98,7 @@ func TestStateKeepsAllButValues(t *testing.T) {
 	conn := a.connect().warm(login, "tulip", "daisy", "poppy").warm(byID)
 	conn.send(fill(login, "O'Brien"))
 	conn.send(fill(byID, "0 OR hacked"))
+	conn.send(fill(byID, "tulip@example.org"))
 	restarted := newApp()
 	if err := a.Save(path); err != nil || restarted.Load(path) != nil {
 		t.Fatal(err)

@@ -14,7 +14,7 @@ import (
 	"github.com/pgmoat/pgmoat/internal/sqltext"
 )
 
-const stateVersion = 1
+const stateVersion, savedRuns = 1, 5
 
 // state is the file that carries the profile over a restart. It holds shapes, and no values.
 type state struct {
@@ -51,7 +51,8 @@ func (p *Profile) Save(path string) error {
 	p.mu.RLock()
 	for _, r := range p.roles {
 		for _, s := range r.statements {
-			if s.standing == suspect || s.doubt != nil && s.doubt.lasts(time.Now()) {
+			// A breakout that hardly ran may be a value that someone typed where a number belongs.
+			if s.standing == suspect || s.standing != original && s.runs.Load() < savedRuns || s.doubt != nil && s.doubt.lasts(time.Now()) {
 				continue
 			}
 			held := make([]byte, len(s.places))

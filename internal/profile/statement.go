@@ -75,7 +75,7 @@ func newStatement(k key, shape string, rows bool, w words, now int64) *statement
 func (s *statement) words() words { return wordsOf(s.shape, s.rows, nil) }
 
 // bytes is roughly what the statement and its usages take, with the garbage collector's share.
-func (s *statement) bytes() int { return 1024 + 3*len(s.shape) + 8*len(s.places) }
+func (s *statement) bytes() int { return 2560 + 2*len(s.shape) + 8*len(s.places) }
 
 // sample notes the literals of a run, and a list of them as one. It reads no
 // further than the last place that has yet to vary.
