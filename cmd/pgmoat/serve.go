@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -57,6 +58,10 @@ admin_token_file.`,
 }
 
 func serve(options daemon.Options) error {
+	// Most of the heap is caches, and known statements make no garbage, so this saves memory at little cost.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(70)
+	}
 	// A reader of the log that goes away must not take the database's door with it.
 	signal.Ignore(syscall.SIGPIPE)
 	requests, stops := make(chan os.Signal, 8), make(chan os.Signal, 2)

@@ -104,10 +104,7 @@ func (s *Scanner) cutIntegers(key []byte) ([]byte, uint32) {
 		if end == start || byteAt(src, end) != ',' {
 			break
 		}
-		for _, b := range src[at:start] {
-			key = append(key, b)
-		}
-		key, at = append(key, 0, byte(Number), 0), end
+		key, at = append(append(key, src[at:start]...), 0, byte(Number), 0), end
 	}
 	return key, s.emit(Number, at, at, 0).End
 }
