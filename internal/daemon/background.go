@@ -39,9 +39,10 @@ func rest(ctx context.Context, wait time.Duration) bool {
 }
 
 // restAfter returns a wait that keeps work on a large file, begun at start, to a small share of the time.
+// It is bounded, because a disk that stalled once must not put the next save off for minutes.
 func restAfter(start time.Time, least time.Duration) time.Duration {
-	const timesAsLong = 20
-	return max(least, timesAsLong*time.Since(start))
+	const timesAsLong, longest = 20, 20 * time.Second
+	return max(least, min(timesAsLong*time.Since(start), longest))
 }
 
 // keepTime moves all that counts seconds. When ctx ends, so do the open incidents.

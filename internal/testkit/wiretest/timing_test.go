@@ -206,7 +206,7 @@ func TestStateSurvivesAKillAndHoldsNoValues(t *testing.T) {
 	t.Parallel()
 	server, state := pgtesting.Shared(t), filepath.Join(t.TempDir(), "state")
 	database := pgtesting.Database(t, server, schema)
-	options := pgtest.FirewallOptions{Program: pgtesting.BuildFirewall(t), Args: []string{"--state", state}, Files: map[string]string{"policy.yaml": blockSleeps}}
+	options := pgtest.FirewallOptions{Program: pgtesting.BuildFirewall(t), Args: []string{"--state", state}, Files: map[string]string{"policy.yaml": patientProbes + blockSleeps}}
 	start := func() (*pgtest.Front, *pgx.Conn) {
 		firewall, err := pgtest.StartFirewall(t.Context(), server.Addr, options)
 		if err != nil {
