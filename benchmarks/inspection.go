@@ -79,6 +79,10 @@ func (r *run) againstLibinjection(work string, most float64, statements [][]byte
 			inspect(sql)
 		}
 	}
+	const settling = 64 // the runs in which a shape's history and profile take form
+	for range settling {
+		pass()
+	}
 	allocations := testing.AllocsPerRun(3, pass)
 	took, err := takeTurns(r.duration, timed(pass), timed(func() {
 		for _, text := range texts {

@@ -64,6 +64,7 @@ type knowledge struct {
 type Record struct {
 	// The fields up to knowledge are those of every run, and stay together for the processor's cache.
 
+	key Key
 	// typical is 0 until something has been observed.
 	typical  atomic.Int64
 	familiar atomic.Pointer[familiar]
@@ -74,7 +75,6 @@ type Record struct {
 	mu sync.Mutex
 	knowledge
 
-	key   Key
 	label string
 	runs  [keptRuns]run
 	// surpriseEnded is when the last run ended that was far slower than expected.

@@ -223,7 +223,7 @@ func TestStateSurvivesAKillAndHoldsNoValues(t *testing.T) {
 
 	firewall, conn := start()
 	for i := range 60 {
-		mustExec(t, conn, fmt.Sprintf("SELECT id AS c%c%c FROM users WHERE name = 'hunter2' AND password = $1 AND id <> 987654321 /* swordfish */", 'a'+i/26, 'a'+i%26), "opensesame")
+		mustExec(t, conn, fmt.Sprintf("SELECT id AS c%c%c FROM users, generate_series(1, 2) WHERE name = 'hunter2' AND password = $1 AND id <> 987654321 /* swordfish */", 'a'+i/26, 'a'+i%26), "opensesame")
 	}
 	mustExec(t, conn, "SELECT pg_sleep(1.1)")
 	daemontest.Eventually(t, "the history and a model are saved", func() bool {
