@@ -90,7 +90,7 @@ func (in source) chunks(yield func(source) bool) {
 const shortText = 2 << 10
 
 // analyse returns the analysis of a text, from the cache if it can.
-func (r *Rules) analyse(in source, f *finder) *analysis {
+func (r *Rules) analyse(in source, f *sqltext.Skeleton) *analysis {
 	switch {
 	case in.unknownEncoding && sqltext.DependsOnDialect(in.sql):
 		return &analysis{generation: r.generation, unreadable: errUnknownEncoding}
@@ -101,7 +101,7 @@ func (r *Rules) analyse(in source, f *finder) *analysis {
 	case len(in.sql) > shortText || in.dialect.Encoding != 0:
 		s := takeScratch(in.sql)
 		defer releaseScratch(s, in.sql)
-		in, f = in.decoded(&s.decoded), &s.finder
+		in, f = in.decoded(&s.decoded), &s.skeleton
 	}
 	a, keyed := r.cache.find(f, in.sql, in.dialect)
 	if a == nil {

@@ -51,7 +51,7 @@ func TestACachedAnalysisEqualsAFreshOne(t *testing.T) {
 			sql = attack.SQL
 		}
 		for range 8 {
-			cached, fresh := rules.analyse(source{sql: []byte(sql)}, new(finder)), rules.analyseAfresh(source{sql: []byte(sql)})
+			cached, fresh := rules.analyse(source{sql: []byte(sql)}, new(sqltext.Skeleton)), rules.analyseAfresh(source{sql: []byte(sql)})
 			if summary(cached) != summary(fresh) {
 				t.Fatalf("%q got the analysis of\n%q:\ncached %s\n fresh %s", sql, seen[cached], summary(cached), summary(fresh))
 			}
@@ -70,7 +70,7 @@ func TestACachedAnalysisEqualsAFreshOne(t *testing.T) {
 
 func TestOnlyTheValuesThatMatterAreInTheKey(t *testing.T) {
 	rules := defaultRules(t)
-	analyse := func(sql string) *analysis { return rules.analyse(source{sql: []byte(sql)}, new(finder)) }
+	analyse := func(sql string) *analysis { return rules.analyse(source{sql: []byte(sql)}, new(sqltext.Skeleton)) }
 	honest := analyse("SELECT * FROM t WHERE id = 5 OR 1=0")
 	if analyse("SELECT * FROM t WHERE id = 6 OR 1=0") != honest {
 		t.Error("another id was analysed again")

@@ -16,7 +16,7 @@ import (
 // the last statement until the next.
 type judge struct {
 	guard     *Guard
-	finder    finder
+	skeleton  sqltext.Skeleton
 	rules     *Rules
 	source    source
 	analysis  *analysis
@@ -38,7 +38,7 @@ func (j *judge) read(in source, known *analysis) { j.readUnder(j.guard.Rules(), 
 
 func (j *judge) readUnder(rules *Rules, in source, a *analysis) {
 	if a == nil || a.generation != rules.generation {
-		a = rules.analyse(in, &j.finder)
+		a = rules.analyse(in, &j.skeleton)
 	}
 	j.rules, j.source, j.analysis, j.definitions = rules, in, a, j.definitions[:0]
 	f := &j.facts

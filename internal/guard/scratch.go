@@ -14,7 +14,7 @@ type scratch struct {
 	text     sqlsyntax.Text
 	inner    sqlsyntax.Text
 	detector detector.Scratch
-	finder   finder
+	skeleton sqltext.Skeleton
 	decoded  []byte
 	out      []byte
 	marks    []sqltext.ShapeMark
