@@ -8,10 +8,9 @@ import (
 )
 
 const (
-	// Past exactRuns, a statement's runs are sampled, and past busyRuns seldom, so that its
-	// connections share no write. A prime falls in step with no client's loop.
-	exactRuns, sampleEvery = 64, 7
-	busyRuns, seldomEvery  = 1024, 61
+	// Past exactRuns, a statement's runs are sampled, so that its connections
+	// share no write. A prime falls in step with no client's loop.
+	exactRuns, sampleEvery = 1024, 61
 	// maxRemembered bounds the statements that one connection is known to have run.
 	maxRemembered = 2048
 )
@@ -132,13 +131,11 @@ func (c *Client) count(s *statement, in *Input) {
 	step := uint64(1)
 	if s.watched.Load() {
 		s.watched.Store(false)
-	} else if runs := s.runs.Load(); runs >= exactRuns {
-		if step = sampleEvery; runs >= busyRuns {
-			step = seldomEvery
-		}
-		if c.tick++; uint64(c.tick)%step != 0 {
+	} else if s.runs.Load() >= exactRuns {
+		if c.tick++; c.tick%sampleEvery != 0 {
 			return
 		}
+		step = sampleEvery
 	}
 	s.last.Store(c.now().Unix())
 	s.sample(in)

@@ -36,6 +36,8 @@ type statement struct {
 	// doubt is set for a suspect, and stays when that takes over from its usual statement.
 	doubt  *doubt
 	places []place
+	// sampled is a digest of the last text whose literals were noted.
+	sampled atomic.Uint64
 	// first and last are the Unix times of runs, in seconds.
 	first int64
 	last  atomic.Int64
@@ -86,6 +88,14 @@ func (s *statement) sample(in *Input) {
 			steady = n + 1
 		}
 	}
+	if steady == 0 {
+		return
+	}
+	digest := maphash.Bytes(seed, in.SQL)
+	if s.sampled.Load() == digest {
+		return
+	}
+	s.sampled.Store(digest)
 	var start uint32
 	scanner, at := sqltext.NewScanner(in.SQL, in.Dialect), folded
 	for n := 0; n < steady; {
