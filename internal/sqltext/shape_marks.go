@@ -15,6 +15,5 @@ func (w *shapeWriter) mark(i int) {
 	for len(marks) > 0 && marks[len(marks)-1].Offset >= offset {
 		marks = marks[:len(marks)-1]
 	}
-	marks = append(marks, ShapeMark{offset, int32(i)})
-	*w.marks = marks
+	*w.marks = push(marks, ShapeMark{offset, int32(i)}, i, len(w.t.Tokens))
 }
