@@ -66,10 +66,18 @@ type neighbour struct {
 }
 
 func sharedEnds(a, b string) (start, end int) {
-	for start < min(len(a), len(b)) && a[start] == b[start] {
+	const word = 8 // bytes that are compared in one step
+	most := min(len(a), len(b))
+	for start+word <= most && a[start:][:word] == b[start:][:word] {
+		start += word
+	}
+	for start < most && a[start] == b[start] {
 		start++
 	}
-	for end < min(len(a), len(b)) && a[len(a)-1-end] == b[len(b)-1-end] {
+	for end+word <= most && a[len(a)-end-word:][:word] == b[len(b)-end-word:][:word] {
+		end += word
+	}
+	for end < most && a[len(a)-1-end] == b[len(b)-1-end] {
 		end++
 	}
 	return start, end
@@ -79,7 +87,7 @@ func sharedEnds(a, b string) (start, end int) {
 func (t *table) neighbours(list []*statement, text string, reach int, cut bool) []neighbour {
 	const shortest = len("call f (")
 	at, _ := slices.BinarySearchFunc(list, text, byText)
-	var found []neighbour
+	found := make([]neighbour, 0, min(len(list), 2*rareReach))
 	for _, step := range [...]int{1, -1} {
 		for n, i := 0, at+min(step, 0); n < reach && uint(i) < uint(len(list)); n, i = n+1, i+step {
 			start, end := sharedEnds(list[i].text, text)
