@@ -17,10 +17,10 @@ const quickTimeout = "upstream_timeout: 5s"
 // silence makes a socket drop every packet, as a machine that has lost power does.
 func silence(t *testing.T, conn *net.TCPConn) {
 	t.Helper()
-	dropAll := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K}}
+	const aboveAnyPacket = 255 // they start at 64. A packet filter would need root.
 	want(t, "keepalives off", conn.SetKeepAlive(false), nil)
 	want(t, "control", must(conn.SyscallConn()).Control(func(fd uintptr) {
-		want(t, "filter", unix.SetsockoptSockFprog(int(fd), unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &dropAll), nil)
+		want(t, "least TTL", unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_MINTTL, aboveAnyPacket), nil)
 	}), nil)
 }
 
