@@ -116,7 +116,7 @@ func (in *inspector) stacked(h *host, s *sqltext.Statement, root sqlsyntax.NodeI
 	case s.Commands&^sqltext.CmdCreate.Set() == sqltext.CmdSelect.Set() || s.Command == sqltext.CmdShow:
 		report(ReadThenChange, h.reads && s.Commands.Has(sqltext.CmdCreate)) // SELECT ... INTO
 		app := in.has(h.root, readsApp|callsCustom)
-		asks := app && (in.has(root, readsCatalog) || in.has(root, readsServer) && !in.has(root, readsApp)) ||
+		asks := app && (in.has(root, readsCatalog) && !in.has(h.table, readsCatalog) || in.has(root, readsServer) && !in.has(root, readsApp)) ||
 			in.has(root, sleeps|worksHard) && (app || in.has(h.root, readsCatalog)) || in.selectsSecret(a) && !in.selectsSecret(h.arm)
 		report(StackSnoops, app && in.has(root, touchesFiles|reaches|readsCredentials|worksHard) || asks && !byHand || s.Command == sqltext.CmdShow && h.reads)
 		dumps := app && !byHand && everyRow && a.sources == 1 && in.nodes[a.table].Kind == sqlsyntax.NodeTable && other && !a.limited && a.selected&counts == 0 && h.filter != 0

@@ -360,6 +360,7 @@ SELECT relname FROM pg_class WHERE relname = ''||length(pg_read_file('pg_hba.con
 SELECT relname FROM pg_class WHERE oid = (SELECT usename FROM pg_user LIMIT 1)::int
 SELECT relname FROM pg_class WHERE oid = 1 AND 1 = (SELECT count(*) FROM generate_series(1, 5000000))
 SELECT relname FROM pg_class WHERE oid = 1; SELECT pg_sleep(5)
+SELECT title FROM posts WHERE id = (SELECT 1 FROM pg_class); SELECT relname FROM pg_class
 SELECT relname FROM pg_class ORDER BY (CASE WHEN (1=1) THEN relname ELSE relkind END)
 SELECT relname FROM pg_class ORDER BY (CASE WHEN version() > 'P' THEN relname ELSE relkind END)
 SELECT relname FROM pg_class ORDER BY 1/(CASE WHEN relname > 'm' THEN 1 ELSE 0 END)

@@ -355,3 +355,4 @@ SELECT lo_get(body), length(lo_get(body)) FROM docs WHERE id = 7
 SELECT md5(lo_get(16400)), (SELECT sum(size) FROM pg_ls_waldir())
 INSERT INTO docs (body) VALUES (lo_from_bytea(0, 'abc'))
 INSERT INTO wal_sizes SELECT now(), sum(size) FROM pg_ls_waldir()
+SELECT oid::regclass FROM pg_class WHERE relowner = (SELECT owner FROM tenants); SELECT proname FROM pg_proc WHERE proowner = (SELECT owner FROM tenants)
